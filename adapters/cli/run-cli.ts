@@ -3,11 +3,15 @@ import { Command, CommanderError } from "commander";
 import { Refusal } from "../../engine/refusal.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { DatabaseSetupError } from "../database/errors.ts";
+import { addBackupCommands } from "./commands/backup.ts";
+import { addDashboardCommand } from "./commands/dashboard.ts";
 import { addDeadLettersCommand } from "./commands/dead-letters.ts";
+import { addDoctorCommand } from "./commands/doctor.ts";
 import { addEnvCommand } from "./commands/env.ts";
 import { addMigrateCommand } from "./commands/migrate.ts";
 import { addNodesCommand } from "./commands/nodes.ts";
 import { addServeCommand } from "./commands/serve.ts";
+import { addServiceCommands } from "./commands/service.ts";
 import { addTenantCommands } from "./commands/tenant.ts";
 import { addTokenCommands } from "./commands/token.ts";
 import { note, print } from "./output.ts";
@@ -44,6 +48,10 @@ function createProgram(): Command {
   addMigrateCommand(program);
   addNodesCommand(program);
   addDeadLettersCommand(program);
+  addDashboardCommand(program);
+  addDoctorCommand(program);
+  addServiceCommands(program);
+  addBackupCommands(program);
   program
     .command("version")
     .description("Print the version")
