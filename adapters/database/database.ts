@@ -1,5 +1,6 @@
 import type { Sql } from "postgres";
 import type { Log } from "../../engine/ports/log.ts";
+import type { WhyFull } from "../../engine/refuse-when-full.ts";
 import { openEmbedded } from "./embedded/open.ts";
 import { openPostgres } from "./postgres/open.ts";
 
@@ -24,6 +25,10 @@ export interface Database {
   engine: Sql;
   /** For everything else, writes included. */
   reads: Sql;
+  /** Only the embedded store can see its disk. */
+  whyFull?: WhyFull;
+  /** Only the embedded store backs itself up: a server has an operator who does. */
+  backUpBeforeUpgrade?(): Promise<void>;
   close(): Promise<void>;
 }
 

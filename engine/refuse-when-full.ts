@@ -1,0 +1,17 @@
+import type { CommandType } from "./commands.ts";
+import type { Submit } from "./partition/router.ts";
+import { Refusal } from "./refusal.ts";
+
+/** Says why the store should take no new work, if it should not. */
+export type WhyFull = () => string | undefined;
+
+const NEW_WORK = new Set<CommandType>(["runs.trigger", "events.push", "schedules.create", "task.log", "task.chunk"]);
+
+/** Keeps a store's last free space for the work that it has already accepted. */
+export function refuseWhenFull(submit: Submit, whyFull: WhyFull | undefined): Submit {
+  if (!whyFull) return submit;
+  return (tenantId, command) => {
+    const reason = NEW_WORK.has(command.type) && whyFull();
+    return reason ? Promise.reject(new Refusal("unavailable", reason)) : submit(tenantId, command);
+  };
+}
