@@ -14,6 +14,7 @@ import type { Census, Leases, NodeIdentity } from "./ports/leases.ts";
 import type { Log } from "./ports/log.ts";
 import type { Reader } from "./ports/reader.ts";
 import type { Store } from "./ports/store.ts";
+import { refuseWhenFull, type WhyFull } from "./refuse-when-full.ts";
 import type { Effect } from "./state/tenant.ts";
 import type { Delivery } from "./workers/messages.ts";
 
@@ -27,6 +28,7 @@ export interface EngineOptions {
   readonly clock: Clock;
   readonly policy: Policy;
   readonly capacity?: Capacity;
+  readonly whyFull?: WhyFull | undefined;
   readonly log: Log;
   /** 32 random bits. */
   readonly entropy: number;
@@ -65,9 +67,10 @@ export class Engine {
       onCensus: (census) => this.#followCensus(census),
       onReleased: () => this.#wakeOthers(),
     });
+    const forwarder = () => (this.#keeper.hasPeers || !node.runsEngine ? cluster?.forwarder : undefined);
     this.edge = new Edge({
       ...options,
-      submit: router(loop, clock, () => (this.#keeper.hasPeers || !node.runsEngine ? cluster?.forwarder : undefined)),
+      submit: refuseWhenFull(router(loop, clock, forwarder), options.whyFull),
       listeners: this.#listeners,
       nowMs: () => time.nowMs(),
       newAddress: () => ({ nodeId: node.id, streamId: ids.next(time.nowMs()) }),

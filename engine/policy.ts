@@ -10,6 +10,8 @@ export interface Policy {
   readonly missedTicks: "skip" | "latest" | "all";
   /** How far back "all" reaches. */
   readonly missedTicksWindowMs: number;
+  /** How long a run is kept after it has ended. Undefined keeps everything for ever. */
+  readonly retentionMs?: number | undefined;
 }
 
 export const defaultPolicy: Policy = {
@@ -18,4 +20,5 @@ export const defaultPolicy: Policy = {
   chunkGapWaitMs: 5_000,
   missedTicks: "latest",
   missedTicksWindowMs: 24 * 3_600_000,
+  retentionMs: 30 * 24 * 3_600_000,
 };

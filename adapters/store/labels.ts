@@ -2,6 +2,11 @@ import { membersOf, metadataValueText } from "../../engine/runs/metadata.ts";
 import type { Run } from "../../engine/runs/run.ts";
 import { toKey } from "../../engine/text/digest.ts";
 import type { JsonText } from "../../engine/text/json.ts";
+import { deleteFrom, insertInto } from "./row-set.ts";
+
+const labelKey = { tenant_id: "uuid", label: "text", id: "uuid" } as const;
+export const insertLabel = insertInto("label", labelKey);
+export const deleteLabel = deleteFrom("label", labelKey);
 
 export type Labelled = "run" | "event" | "cron" | "schedule";
 
