@@ -1,46 +1,65 @@
 import process from "node:process";
+import { styleText } from "node:util";
+import { eastAsianWidth } from "get-east-asian-width";
 import { escapeControls } from "../log/escape-controls.ts";
 
+export type Style = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
+/** The style shows only on a terminal, and not with NO_COLOR. */
+export type Span = string | { text: string; style: Style | undefined };
+export type Line = Span | Span[];
+
 /** A command's result. */
-export function print(...lines: string[]): void {
-  process.stdout.write(printable(lines));
+export function print(...lines: Line[]): void {
+  write(process.stdout, lines);
 }
 
 /** Remarks for a person, kept apart so that `eval` and `$(...)` see only the result. */
-export function note(...lines: string[]): void {
-  process.stderr.write(printable(lines));
+export function note(...lines: Line[]): void {
+  write(process.stderr, lines);
 }
 
-function printable(lines: string[]): string {
-  return lines.map((line) => `${escapeControls(line)}\n`).join("");
+/** All that commands print passes here, so no text can carry a control character to the terminal. */
+function write(stream: NodeJS.WriteStream, lines: Line[]): void {
+  const render = (span: Span) => {
+    const text = escapeControls(textOf(span));
+    return typeof span !== "string" && span.style ? styleText(span.style, text, { stream }) : text;
+  };
+  stream.write(lines.map((line) => `${[line].flat().map(render).join("")}\n`).join(""));
 }
+
+const textOf = (span: Span) => (typeof span === "string" ? span : span.text);
 
 export interface ListOptions {
   json?: boolean;
 }
 
-export function printList<Row>(
-  rows: Row[],
-  columns: Record<string, (row: Row) => string>,
-  { json }: ListOptions,
-): void {
-  if (json) {
-    print(JSON.stringify(rows));
-    return;
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value));
+}
+
+export function printList<Row>(rows: Row[], columns: Record<string, (row: Row) => Span>, { json }: ListOptions): void {
+  if (json) printJson(rows);
+  else printGrid([Object.keys(columns), ...rows.map((row) => Object.values(columns).map((cellOf) => cellOf(row)))]);
+}
+
+/** Lines the cells up in columns. */
+export function printGrid(rows: Span[][]): void {
+  const widths: number[] = [];
+  for (const [column, cell] of rows.flatMap((row) => [...row.entries()])) {
+    widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
   }
-  const padded = Object.entries(columns).map(([heading, cellOf]) => {
-    const cells = [heading, ...rows.map((row) => escapeControls(cellOf(row)))];
-    const width = cells.reduce((widest, cell) => Math.max(widest, cell.length), 0);
-    return cells.map((cell) => cell.padEnd(width));
-  });
-  for (let line = 0; line <= rows.length; line++) {
-    print(
-      padded
-        .map((cells) => cells[line])
-        .join("  ")
-        .trimEnd(),
-    );
+  for (const row of rows) {
+    const last = row.findLastIndex((cell) => textOf(cell) !== "");
+    const gapAfter = (cell: Span, column: number) =>
+      column < last ? " ".repeat((widths[column] ?? 0) - widthOf(cell) + 2) : "";
+    print(row.flatMap((cell, column) => [cell, gapAfter(cell, column)]));
   }
+}
+
+/** In a terminal's columns, of which Chinese and emoji take two, and accents none. */
+function widthOf(span: Span): number {
+  const visible = escapeControls(textOf(span)).replace(/[\p{Mn}\p{Cf}]/gu, "");
+  return [...visible].reduce((width, character) => width + eastAsianWidth(character.codePointAt(0) ?? 0), 0);
 }
 
 export function toTheSecond(isoTime: string): string {

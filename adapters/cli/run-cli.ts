@@ -2,23 +2,27 @@ import process from "node:process";
 import { Command, CommanderError } from "commander";
 import { Refusal } from "../../engine/refusal.ts";
 import manifest from "../../package.json" with { type: "json" };
+import { ClientError } from "../client/client-error.ts";
 import { DatabaseSetupError } from "../database/errors.ts";
 import { addBackupCommands } from "./commands/backup.ts";
+import { addCompletionCommand } from "./commands/completion.ts";
 import { addDashboardCommand } from "./commands/dashboard.ts";
 import { addDeadLettersCommand } from "./commands/dead-letters.ts";
 import { addDoctorCommand } from "./commands/doctor.ts";
 import { addEnvCommand } from "./commands/env.ts";
 import { addMigrateCommand } from "./commands/migrate.ts";
 import { addNodesCommand } from "./commands/nodes.ts";
+import { addOverviewCommands } from "./commands/overview.ts";
+import { addRunCommand } from "./commands/run.ts";
+import { addRunsCommands } from "./commands/runs.ts";
 import { addServeCommand } from "./commands/serve.ts";
 import { addServiceCommands } from "./commands/service.ts";
 import { addTenantCommands } from "./commands/tenant.ts";
 import { addTokenCommands } from "./commands/token.ts";
+import { CommandFailure, EXIT_CODES, exitCodesHelp } from "./exit-codes.ts";
+import { addExamples } from "./help.ts";
 import { note, print } from "./output.ts";
 import { isSidecarCall, runSidecar } from "./sidecar.ts";
-
-const EXIT_FAILED = 1;
-const EXIT_BAD_USAGE = 2;
 
 /** Runs one command to its end and returns the exit code. */
 export async function runCli(args: string[]): Promise<number> {
@@ -40,30 +44,51 @@ function createProgram(): Command {
     .description(manifest.description)
     .version(version)
     .exitOverride()
+    // Its errors repeat what was typed.
+    .configureOutput({ outputError: (message) => note(...message.trimEnd().split("\n")) })
     .showHelpAfterError("Add --help to see how this command is used.");
+  program.commandsGroup("Get started:");
   addServeCommand(program);
   addEnvCommand(program);
+  addDashboardCommand(program);
+
+  program.commandsGroup("Daily work:");
+  addRunCommand(program);
+  addRunsCommands(program);
+  addOverviewCommands(program);
+
+  program.commandsGroup("Operate:");
   addTokenCommands(program);
   addTenantCommands(program);
+  addServiceCommands(program);
+  addDoctorCommand(program);
+  addBackupCommands(program);
   addMigrateCommand(program);
   addNodesCommand(program);
   addDeadLettersCommand(program);
-  addDashboardCommand(program);
-  addDoctorCommand(program);
-  addServiceCommands(program);
-  addBackupCommands(program);
-  program
-    .command("version")
+
+  program.commandsGroup("Other:");
+  addCompletionCommand(program);
+  addExamples(program.command("version"), { "Which release this is": "froe version" })
     .description("Print the version")
     .action(() => print(version));
+  program.helpCommand("help [command]", "Show how a command is used");
+
+  addExamples(program, {
+    "Start a server, which keeps its data in ./froe-data": "froe serve",
+    "In another terminal, give an SDK what it needs": 'eval "$(froe env)"',
+    "Once your worker runs, start one of its workflows": `froe run greet --input '{"name": "Ada"}' --wait`,
+  }).addHelpText("after", exitCodesHelp);
   return program;
 }
 
 function report(error: unknown): number {
   // Commander has already printed its error, or the help that was asked for.
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_BAD_USAGE;
-  const isExpected = error instanceof Refusal || error instanceof DatabaseSetupError;
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_CODES.invalid.code;
+  const hasKind = error instanceof CommandFailure || error instanceof ClientError;
+  const isExpected = hasKind || error instanceof Refusal || error instanceof DatabaseSetupError;
   const { message, stack = message } = error instanceof Error ? error : new Error(String(error));
   note(...`error: ${isExpected ? message : stack}`.split("\n"));
-  return error instanceof Refusal && error.code === "invalid" ? EXIT_BAD_USAGE : EXIT_FAILED;
+  if (hasKind) return EXIT_CODES[error.kind].code;
+  return EXIT_CODES[error instanceof Refusal && error.code === "invalid" ? "invalid" : "failed"].code;
 }

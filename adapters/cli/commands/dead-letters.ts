@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { jsonOption } from "../arguments.ts";
+import { addExamples } from "../help.ts";
 import { type ListOptions, note, printList, toTheSecond } from "../output.ts";
 import { commandLog } from "../session.ts";
 import { addSettingFlags, STORAGE_FLAGS, settingsOf } from "../setting-flags.ts";
@@ -7,7 +8,9 @@ import { addSettingFlags, STORAGE_FLAGS, settingsOf } from "../setting-flags.ts"
 const COUNT_MAX = 100;
 
 export function addDeadLettersCommand(program: Command): void {
-  addSettingFlags(program.command("dead-letters"), STORAGE_FLAGS)
+  addExamples(addSettingFlags(program.command("dead-letters"), STORAGE_FLAGS), {
+    "See the messages whole": "froe dead-letters --database-url postgres://froe@db/froe --json",
+  })
     .description(`List the oldest ${COUNT_MAX} messages that the durable queue gave up on`)
     .addOption(jsonOption())
     .action(list);

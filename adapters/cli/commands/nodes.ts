@@ -1,12 +1,15 @@
 import type { Command } from "commander";
 import { partitionOf } from "../../../engine/partition/partitions.ts";
 import { jsonOption } from "../arguments.ts";
+import { addExamples } from "../help.ts";
 import { type ListOptions, printList, toTheSecond } from "../output.ts";
 import { withSession } from "../session.ts";
 import { addSettingFlags, STORAGE_FLAGS } from "../setting-flags.ts";
 
 export function addNodesCommand(program: Command): void {
-  addSettingFlags(program.command("nodes"), STORAGE_FLAGS)
+  addExamples(addSettingFlags(program.command("nodes"), STORAGE_FLAGS), {
+    "See a cluster's nodes": "froe nodes --database-url postgres://froe@db/froe",
+  })
     .description("List the nodes, with the partitions and tenants that each holds")
     .addOption(jsonOption())
     .action(list);

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { Refusal } from "../../../engine/refusal.ts";
 import { text } from "../../config/values.ts";
 import { displayName, jsonOption, parsedBy } from "../arguments.ts";
+import { addExamples } from "../help.ts";
 import { type ListOptions, note, print, printList, toTheSecond } from "../output.ts";
 import { withSession } from "../session.ts";
 import { addSettingFlags, STORAGE_FLAGS } from "../setting-flags.ts";
@@ -13,13 +14,17 @@ const slugSchema = text
 export function addTenantCommands(program: Command): void {
   const tenant = program.command("tenant").description("Create and list tenants");
 
-  addSettingFlags(tenant.command("create"), STORAGE_FLAGS)
+  addExamples(addSettingFlags(tenant.command("create"), STORAGE_FLAGS), {
+    "Create the tenant acme-corp": 'froe tenant create "Acme Corp"',
+  })
     .description("Create a tenant and print its id")
     .argument("<name>", "The name that people see.", parsedBy(displayName))
     .option("--slug <slug>", "The short name that commands take. Default: made from the name.", parsedBy(slugSchema))
     .action(create);
 
-  addSettingFlags(tenant.command("list"), STORAGE_FLAGS)
+  addExamples(addSettingFlags(tenant.command("list"), STORAGE_FLAGS), {
+    "See the slugs that --tenant takes": "froe tenant list",
+  })
     .description("List tenants")
     .addOption(jsonOption())
     .action(list);

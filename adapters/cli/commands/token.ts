@@ -2,38 +2,42 @@ import { type Command, Option } from "commander";
 import { z } from "zod";
 import { Refusal } from "../../../engine/refusal.ts";
 import { TRUST_MS } from "../../auth/authenticator.ts";
-import { TOKEN_LIFE_MAX_MS } from "../../auth/tokens.ts";
-import { durationMs } from "../../config/values.ts";
+import { TOKEN_LIFE_DEFAULT, tokenLifeMs } from "../../auth/token-life.ts";
 import { displayName, jsonOption, parsedBy, tenantOption } from "../arguments.ts";
+import { addExamples } from "../help.ts";
 import { type ListOptions, note, print, printList, toTheSecond } from "../output.ts";
 import { clientAddresses, withSession } from "../session.ts";
 import { addSettingFlags, STORAGE_FLAGS } from "../setting-flags.ts";
 
-const DEFAULT_LIFE = "90d";
-const parseLifeMs = parsedBy(
-  durationMs.refine((lifeMs) => lifeMs >= 1_000 && lifeMs <= TOKEN_LIFE_MAX_MS, "it must be from 1s to 36500d"),
-);
+const parseLifeMs = parsedBy(tokenLifeMs);
 
 export function addTokenCommands(program: Command): void {
   const token = program.command("token").description("Create, list and revoke API tokens");
 
-  addSettingFlags(token.command("create"), STORAGE_FLAGS)
+  addExamples(addSettingFlags(token.command("create"), STORAGE_FLAGS), {
+    "A token for a deployed program": "froe token create --name billing --expires-in 365d",
+    "Save one to carry to another machine": "(umask 077; froe token create --name laptop > froe.token)",
+  })
     .description("Print a new token. It is not stored, so it cannot be shown again")
     .option("--name <name>", "What the token is for.", parsedBy(displayName), "unnamed")
     .addOption(tenantOption())
     .addOption(
       new Option("--expires-in <duration>", "How long it works, such as 12h or 365d.")
         .argParser(parseLifeMs)
-        .default(parseLifeMs(DEFAULT_LIFE), DEFAULT_LIFE),
+        .default(parseLifeMs(TOKEN_LIFE_DEFAULT), TOKEN_LIFE_DEFAULT),
     )
     .action(create);
 
-  addSettingFlags(token.command("list"), STORAGE_FLAGS)
+  addExamples(addSettingFlags(token.command("list"), STORAGE_FLAGS), {
+    "See which tokens work, and until when": "froe token list",
+  })
     .description("List the tokens of every tenant")
     .addOption(jsonOption())
     .action(list);
 
-  addSettingFlags(token.command("revoke"), STORAGE_FLAGS)
+  addExamples(addSettingFlags(token.command("revoke"), STORAGE_FLAGS), {
+    "Revoke a token by its id": "froe token revoke 5f0c9a52-7f43-4c1e-9d0b-3a4f6f1f2b7e",
+  })
     .description(`Revoke a token. Every node refuses it within ${TRUST_MS / 1000} seconds`)
     .argument("<id>", "The id that `froe token list` shows.")
     .action(revoke);

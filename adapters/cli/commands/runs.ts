@@ -1,0 +1,84 @@
+import { type Command, Option } from "commander";
+import { integer } from "../../config/values.ts";
+import { httpLimits } from "../../http/limits.ts";
+import { parsedBy } from "../arguments.ts";
+import { defineDaily } from "../daily/define.ts";
+import { addFilterFlags, addWaitFlags, choicesOption, runIdArgument, STATUSES } from "../daily/flags.ts";
+
+export function addRunsCommands(program: Command): void {
+  const runs = program.command("runs").description("List, inspect, cancel and replay runs");
+  addList(runs);
+  addInspectors(runs);
+  addLogs(runs);
+  addCancelAndReplay(runs);
+}
+
+function addList(runs: Command): void {
+  const list = addFilterFlags(runs.command("list").alias("ls").description("List runs, newest first"), STATUSES)
+    .option("-n, --limit <count>", "The most runs to list.", parsedBy(integer(1, httpLimits.rowsPerPage)), 20)
+    .addOption(new Option("--ids", "Print only the ids, one a line.").conflicts("json"));
+  defineDaily(list, ({ showRuns }) => showRuns, {
+    "What failed today": "froe runs list --status failed --since 24h",
+    "One customer's runs of a workflow": "froe runs list --workflow greet --metadata customer=42",
+  });
+}
+
+function addInspectors(runs: Command): void {
+  const about = (name: string, description: string) =>
+    runs.command(name).description(description).addArgument(runIdArgument());
+
+  const show = about("show", "Show a run's tasks, input, output and errors");
+  defineDaily(show.option("--events", "Add all that has happened to its tasks."), ({ showRun }) => showRun, {
+    "The newest run, with its retries": "froe runs show last --events",
+    "One field, in a script": "froe runs show last --json | jq -r .status",
+  });
+  defineDaily(about("why", "Say what a run waits for, or what ended it"), ({ explain }) => explain, {
+    "Why the newest run has not finished": "froe runs why last",
+  });
+  const wait = addWaitFlags(about("wait", "Wait for a run to finish, and print its output"));
+  defineDaily(wait, ({ waitForRun }) => waitForRun, {
+    "Exit with 0 only if it completes within five minutes": "froe runs wait last --timeout 5m",
+  });
+}
+
+function addLogs(runs: Command): void {
+  const logs = runs
+    .command("logs")
+    .description("Print the log of a run's tasks, oldest first")
+    .addArgument(runIdArgument())
+    .option("-f, --follow", "Go on printing new lines until the run finishes.")
+    .option("--task <name>", "Only this task's lines.")
+    .addOption(
+      choicesOption("--level <level>", "Only lines of this level. Repeat it or use commas", [
+        "debug",
+        "info",
+        "warn",
+        "error",
+      ]),
+    )
+    .option("--search <text>", "Only lines that hold this text, in any case.")
+    .option("-n, --tail <count>", "Start with only the last lines.", parsedBy(integer(0, 2 ** 31 - 1)));
+  defineDaily(logs, ({ showLogs }) => showLogs, {
+    "Watch the newest run": "froe runs logs last --follow",
+    "Its warnings and errors, as one JSON object a line": "froe runs logs last --level warn,error --json",
+  });
+}
+
+function addCancelAndReplay(runs: Command): void {
+  const bulk = (name: string, description: string, statuses: (typeof STATUSES)[number][]) =>
+    addFilterFlags(runs.command(name).description(description).addArgument(runIdArgument("[id...]")), statuses).option(
+      "-y, --yes",
+      "With filters, do not ask first.",
+    );
+
+  const cancelling = bulk("cancel", "Cancel runs, by id or by filter", ["queued", "running"]);
+  defineDaily(cancelling, ({ cancel }) => cancel, {
+    "Cancel the newest run": "froe runs cancel last",
+    "Empty a workflow's queue": "froe runs cancel --workflow greet --status queued",
+  });
+  const replaying = bulk("replay", "Run finished runs again, by id or by filter", ["failed", "cancelled", "completed"]);
+  defineDaily(replaying, ({ replay }) => replay, {
+    "Replay the newest run, and wait for it": "froe runs replay last && froe runs wait last",
+    "Without --status, a filter takes only failed runs": "froe runs replay --workflow greet --since 1h --yes",
+  });
+}

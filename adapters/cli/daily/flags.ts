@@ -1,0 +1,107 @@
+import { Argument, type Command, InvalidArgumentError, Option } from "commander";
+import { z } from "zod";
+import type { Status } from "../../../engine/runs/task.ts";
+import type { Pair } from "../../client/runs.ts";
+import { durationMs, oneOf, text, url } from "../../config/values.ts";
+import { parsedBy, tenantOption } from "../arguments.ts";
+import { addSettingFlags, STORAGE_FLAGS } from "../setting-flags.ts";
+
+export const STATUSES = ["queued", "running", "completed", "failed", "cancelled"] as const satisfies Status[];
+/** Stands for the id of the newest run. */
+export const NEWEST_RUN = "last";
+
+export interface ServerOptions {
+  url?: string;
+  tokenFile?: string;
+  envFile?: string;
+  tenant: string;
+}
+
+export interface FilterOptions {
+  status?: Status[];
+  workflow?: string[];
+  metadata?: Pair[];
+  since?: number;
+  until?: number;
+}
+
+export interface WaitOptions {
+  follow?: boolean;
+  timeout?: number;
+  json?: boolean;
+}
+
+export const apiUrl = url("http", "https").refine(
+  (value) => !/[@?#]/.test(value),
+  "it must hold no user, password or query",
+);
+
+/** Add these last: they get a heading of their own in the help. */
+export function addServerFlags(command: Command): Command {
+  command
+    .optionsGroup("Which server (by default HATCHET_CLIENT_TOKEN's, or else the local one):")
+    .option("--token-file <file>", "Read a token from this file, and use the server that it names.")
+    .option("--url <url>", "The server's REST address, if it is not the one in the token.")
+    .addOption(tenantOption());
+  return addSettingFlags(command, STORAGE_FLAGS);
+}
+
+export function addFilterFlags(command: Command, statuses: readonly Status[]): Command {
+  const moment = "a time (2030-01-31T12:00:00Z), a day in UTC or an age (90m, 7d)";
+  return command
+    .addOption(choicesOption("-s, --status <status>", "Only runs with this status. Repeat it or use commas", statuses))
+    .option("-w, --workflow <workflow>", "Only runs of this workflow. May be repeated.", repeated(String))
+    .addOption(metadataOption("Only runs with this metadata. If repeated, with all of it."))
+    .option("--since <time>", `Only runs created since ${moment}.`, parseMomentMs)
+    .option("--until <time>", "Only runs created before this.", parseMomentMs);
+}
+
+export function addWaitFlags(command: Command): Command {
+  const positiveMs = durationMs.refine((ms) => ms > 0 && ms <= 24 * 86_400_000, "it must be from 1ms to 24d");
+  return command
+    .option("-f, --follow", "While waiting, show the run's log on standard error.")
+    .option(
+      "--timeout <duration>",
+      "Stop waiting after this long, such as 30s. The run goes on.",
+      parsedBy(positiveMs),
+    );
+}
+
+export function runIdArgument(name = "<id>"): Argument {
+  const id = text.toLowerCase().refine((word) => word === NEWEST_RUN || z.guid().safeParse(word).success, {
+    error: `it must be a UUID, as "froe runs list" shows, or "${NEWEST_RUN}"`,
+  });
+  const argument = new Argument(name, `The id of a run or of one of its tasks, or "${NEWEST_RUN}" for the newest run.`);
+  return argument.variadic ? argument.argParser(repeated(parsedBy(id))) : argument.argParser(parsedBy(id));
+}
+
+export function metadataOption(description: string): Option {
+  return new Option("-m, --metadata <key=value>", description).argParser(repeated(parsePair));
+}
+
+/** Collects choices in any case, from repeats and from lists with commas. */
+export function choicesOption(flags: string, description: string, choices: readonly string[]): Option {
+  const parse = parsedBy(oneOf(choices, { canceled: "cancelled", warning: "warn" }));
+  return new Option(flags, description)
+    .choices(choices)
+    .argParser((typed, earlier: string[] = []) => [...earlier, ...typed.split(",").map(parse)]);
+}
+
+function repeated<Value>(parse: (typed: string) => Value) {
+  return (typed: string, earlier: Value[] = []) => [...earlier, parse(typed)];
+}
+
+function parsePair(typed: string): Pair {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(typed) ?? [];
+  if (key === undefined || value === undefined) throw new InvalidArgumentError("Hint: write it as key=value.");
+  return [key, value];
+}
+
+function parseMomentMs(typed: string): number {
+  const ageMs = typed.trim() === "" ? undefined : durationMs.safeParse(typed.trim()).data;
+  if (ageMs !== undefined) return Math.max(0, Math.round(Date.now() - ageMs));
+  const time = z.union([z.iso.datetime({ offset: true }), z.iso.date()], {
+    error: "it must be an age such as 90m or 7d, a day such as 2030-01-31, or a time with its zone",
+  });
+  return Date.parse(parsedBy(time)(typed.toUpperCase()));
+}

@@ -1,0 +1,46 @@
+import type { Client } from "../../client/client.ts";
+import { listWorkflows, type Workflow } from "../../client/fleet.ts";
+import { listRuns, type RunFilter } from "../../client/runs.ts";
+import { closestName } from "../../config/suggest.ts";
+import { CommandFailure } from "../exit-codes.ts";
+import { type FilterOptions, NEWEST_RUN } from "./flags.ts";
+
+export async function resolveRunId(client: Client, id: string): Promise<string> {
+  if (id !== NEWEST_RUN) return id;
+  const [newest] = await listRuns(client, {}, 1);
+  if (!newest) throw new CommandFailure("not_found", "There are no runs yet. Start one with: froe run WORKFLOW");
+  return newest.id;
+}
+
+/** As the SDKs name a workflow. */
+export function withNamespace({ target: { namespace } }: Client, name: string): string {
+  return name.startsWith(namespace) ? name : namespace + name;
+}
+
+export function unknownWorkflow(name: string, workflows: Workflow[]): CommandFailure {
+  const names = workflows.map((workflow) => workflow.name);
+  const advice = names.length > 0 ? "See: froe workflows" : "No worker has registered one yet.";
+  return new CommandFailure("not_found", `There is no workflow "${name}". ${didYouMean(name, names) ?? advice}`);
+}
+
+/** A slip of the fingers, or else a part of a name, such as one without its namespace. */
+export function didYouMean(typed: string, names: string[]): string | undefined {
+  const meant = closestName(typed, names) ?? names.find((name) => name.toLowerCase().includes(typed.toLowerCase()));
+  return meant && `Did you mean "${meant}"?`;
+}
+
+export async function toRunFilter(client: Client, options: FilterOptions): Promise<RunFilter> {
+  const { status: statuses, workflow: names = [], metadata, since: sinceMs, until: untilMs } = options;
+  const keyWithColon = metadata?.find(([key]) => key.includes(":"))?.[0];
+  if (keyWithColon)
+    throw new CommandFailure("invalid", `The key "${keyWithColon}" has a colon, which no filter can match.`);
+
+  const workflows = names.length > 0 ? await listWorkflows(client) : [];
+  const workflowIds = names.map((typed) => {
+    const name = withNamespace(client, typed);
+    const workflow = workflows.find((other) => other.name === name);
+    if (!workflow) throw unknownWorkflow(name, workflows);
+    return workflow.id;
+  });
+  return { statuses, workflowIds, metadata, sinceMs, untilMs };
+}

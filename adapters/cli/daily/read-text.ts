@@ -1,0 +1,25 @@
+import { Buffer } from "node:buffer";
+import { createReadStream } from "node:fs";
+import process from "node:process";
+import { CommandFailure } from "../exit-codes.ts";
+
+/** The most that a server can be set to accept. */
+const BYTES_MAX = 256 * 2 ** 20;
+
+/** Reads a file, or for "-" standard input. `what` names it in an error, which never repeats the path. */
+export async function readText(path: string, what: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {
+      bytes += chunk.length;
+      if (bytes > BYTES_MAX) throw new Error(`it is over the limit of ${BYTES_MAX / 2 ** 20} MiB`);
+      chunks.push(chunk);
+    }
+    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+  } catch (error) {
+    // A token may have been given in place of its file, and the system's message ends with the path.
+    const [cause] = (error as Error).message.split(", open ");
+    throw new CommandFailure("invalid", `${what} cannot be read as UTF-8 text: ${cause}`);
+  }
+}

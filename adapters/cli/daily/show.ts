@@ -1,0 +1,100 @@
+import type { Client } from "../../client/client.ts";
+import { isFinished, type Run } from "../../client/run.ts";
+import { getRun, listRuns } from "../../client/runs.ts";
+import { type ListOptions, note, print, printGrid, printJson, printList, toTheSecond } from "../output.ts";
+import type { FilterOptions } from "./flags.ts";
+import { resolveRunId, toRunFilter } from "./lookups.ts";
+import { endingLines } from "./why.ts";
+import { brief, dim, duration, jsonLines, readableError, relativeTime, statusSpan } from "./wording.ts";
+
+const PAYLOAD_LINES_MAX = 40;
+const PAYLOAD_LINE_LENGTH_MAX = 400;
+
+interface ListRunsOptions extends FilterOptions, ListOptions {
+  limit: number;
+  ids?: boolean;
+}
+
+interface ShowOptions extends ListOptions {
+  events?: boolean;
+}
+
+export async function showRuns(client: Client, options: ListRunsOptions): Promise<void> {
+  const runs = await listRuns(client, await toRunFilter(client, options), options.limit);
+  if (options.ids) return print(...runs.map(({ id }) => id));
+  if (options.json) return printJson(runs);
+  if (runs.length === 0) return note("No runs were found.");
+  printList(
+    runs,
+    {
+      ID: (run) => run.id,
+      WORKFLOW: (run) => run.workflow,
+      STATUS: (run) => statusSpan(run.status),
+      CREATED: (run) => relativeTime(run.createdAt),
+      TOOK: (run) => duration(run.durationMs),
+      ...(runs.some((run) => run.error) && { ERROR: (run) => brief(readableError(run.error ?? "")) }),
+    },
+    options,
+  );
+  if (runs.length === options.limit)
+    note(dim(`These are the newest ${runs.length}. For more, add --limit or --until.`));
+}
+
+export async function showRun(client: Client, typedId: string, options: ShowOptions): Promise<void> {
+  const run = await getRun(client, await resolveRunId(client, typedId));
+  if (options.json) return printJson(run);
+
+  const metadata = JSON.stringify(run.metadata);
+  printGrid([
+    ["Run", run.id],
+    ["Workflow", run.workflow],
+    ["Status", statusSpan(run.status)],
+    ["Created", `${toTheSecond(run.createdAt)} (${relativeTime(run.createdAt)})`],
+    ...(run.durationMs === undefined ? [] : [["Took", duration(run.durationMs)]]),
+    ...(run.parentTaskId ? [["Parent", run.parentTaskId]] : []),
+    ...(metadata === "{}" ? [] : [["Metadata", brief(metadata, PAYLOAD_LINE_LENGTH_MAX)]]),
+  ]);
+  printTasks(run);
+  if (options.events) printEvents(run);
+  printPayload("Input", run.input);
+  if (run.output !== undefined) printPayload("Output", run.output);
+  for (const line of endingLines(run)) print(line);
+  if (!isFinished(run.status)) note("", dim(`To see what it waits for: froe runs why ${run.id}`));
+}
+
+function printTasks({ tasks }: Run): void {
+  print("");
+  printGrid([
+    ["TASK", "STATUS", "ATTEMPT", "TOOK", "ID"],
+    ...tasks.map((task) => [
+      task.name,
+      statusSpan(task.status),
+      String(task.attempt),
+      duration(task.durationMs),
+      task.id,
+    ]),
+  ]);
+}
+
+function printEvents({ events }: Run): void {
+  print("");
+  printGrid([
+    ["TIME", "TASK", "ATTEMPT", "EVENT", "DETAIL"],
+    ...events.map(({ at, task, attempt, type, detail = "" }) => [
+      at,
+      task,
+      String(attempt),
+      type,
+      brief(readableError(detail)),
+    ]),
+  ]);
+}
+
+/** A payload may be megabytes long, which would bury all else. */
+function printPayload(title: string, value: unknown): void {
+  const lines = jsonLines(value);
+  const shown = lines.slice(0, PAYLOAD_LINES_MAX);
+  const isCut = lines.length > shown.length || shown.some((line) => line.length > PAYLOAD_LINE_LENGTH_MAX);
+  print("", `${title}:`, ...shown.map((line) => `  ${line.slice(0, PAYLOAD_LINE_LENGTH_MAX).toWellFormed()}`));
+  if (isCut) print(dim("  … cut short. --json has it all."));
+}

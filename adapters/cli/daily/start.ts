@@ -1,0 +1,49 @@
+import { checkJsonObject, type JsonText } from "../../../engine/text/json.ts";
+import type { Client } from "../../client/client.ts";
+import { isClientError } from "../../client/client-error.ts";
+import { listWorkflows } from "../../client/fleet.ts";
+import { type Pair, startRun } from "../../client/runs.ts";
+import { CommandFailure } from "../exit-codes.ts";
+import { note, print, printJson } from "../output.ts";
+import type { WaitOptions } from "./flags.ts";
+import { unknownWorkflow, withNamespace } from "./lookups.ts";
+import { readText } from "./read-text.ts";
+import { waitForRun } from "./wait.ts";
+
+interface StartOptions extends WaitOptions {
+  input?: string;
+  metadata?: Pair[];
+  priority?: number;
+  wait?: boolean;
+}
+
+export async function start(client: Client, typedName: string, options: StartOptions): Promise<void> {
+  const { metadata = [], priority } = options;
+  const workflow = withNamespace(client, typedName);
+  const input = options.input === undefined ? undefined : await readInput(options.input);
+  const run = await startRun(client, { workflow, input, metadata, priority }).catch(async (error: unknown) => {
+    throw isClientError(error, "not_found") ? unknownWorkflow(workflow, await listWorkflows(client)) : error;
+  });
+
+  if (options.wait || options.follow || options.timeout) {
+    note(`Started run ${run.id}.`);
+    await waitForRun(client, run.id, options);
+  } else if (options.json) {
+    printJson(run);
+  } else {
+    print(run.id);
+  }
+}
+
+/** Neither "-" nor "@file" is JSON, so there is no doubt about which is meant. */
+async function readInput(typed: string): Promise<JsonText | undefined> {
+  const path = typed === "-" ? typed : /^@(.*)$/s.exec(typed)?.[1];
+  const what = path === undefined ? "--input" : `--input ${typed}`;
+  const text = path === undefined ? typed : await readText(path, what);
+  // Nearly always an unset variable, or a failure earlier in a pipeline.
+  if (text.trim() === "") throw new CommandFailure("invalid", `${what} is empty. For no input, leave it out.`);
+  if (path === undefined && /^[\w./~-]+\.json$/i.test(text)) {
+    throw new CommandFailure("invalid", `--input takes JSON. To read that file, write: --input @${text}`);
+  }
+  return checkJsonObject(text, what);
+}

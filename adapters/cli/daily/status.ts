@@ -1,0 +1,70 @@
+import type { Client } from "../../client/client.ts";
+import { type Attention, getAttention, getTenant, listWorkers, listWorkflows } from "../../client/fleet.ts";
+import { countRuns } from "../../client/runs.ts";
+import { type ListOptions, print, printGrid, printJson } from "../output.ts";
+import { STATUSES } from "./flags.ts";
+import { slotsInUse } from "./fleet.ts";
+
+const HOUR_MS = 3_600_000;
+const CONCERNS_SHOWN = 10;
+
+const WAIT_WORDS: Record<keyof Attention["waiting"], string> = {
+  worker: "for a worker",
+  concurrency: "for a concurrency key",
+  rateLimit: "for a rate limit",
+  batch: "for a batch",
+  unpause: "for a pause to end",
+};
+
+export async function showStatus(client: Client, { json }: ListOptions): Promise<void> {
+  const [tenant, workers, workflows, runsLastHour, { waiting, rows: concerns }] = await Promise.all([
+    getTenant(client),
+    listWorkers(client),
+    listWorkflows(client),
+    countRuns(client, { sinceMs: Date.now() - HOUR_MS }),
+    getAttention(client),
+  ]);
+  const { url } = client.target;
+  const active = workers.filter(({ status }) => status === "active");
+  const workerCounts = { active: active.length, paused: workers.length - active.length };
+  const pausedCount = workflows.filter(({ isPaused }) => isPaused).length;
+  const workflowCounts = { active: workflows.length - pausedCount, paused: pausedCount };
+  if (json) {
+    return printJson({
+      url,
+      tenant,
+      workers: workerCounts,
+      workflows: workflowCounts,
+      runsLastHour,
+      waiting,
+      concerns,
+    });
+  }
+
+  const waits = Object.entries(WAIT_WORDS).map(
+    ([key, words]) => [words, waiting[key as keyof typeof waiting]] as const,
+  );
+  printGrid([
+    ["Server", url],
+    ["Tenant", tenant.slug],
+    ["Workers", tally(Object.entries(workerCounts))],
+    ...(active.length > 0 ? [["Slots in use", slotsInUse(active)]] : []),
+    ["Workflows", tally(Object.entries(workflowCounts))],
+    ["Runs, last hour", tally(STATUSES.map((status) => [status, runsLastHour[status]]))],
+    ["Tasks waiting", tally(waits)],
+  ]);
+  printConcerns(concerns);
+}
+
+/** Such as "3 active, 1 paused". */
+function tally(counts: (readonly [what: string, count: number])[]): string {
+  return counts.flatMap(([what, count]) => (count > 0 ? `${count} ${what}` : [])).join(", ") || "none";
+}
+
+function printConcerns(concerns: Attention["rows"]): void {
+  if (concerns.length > 0) print("", { text: "Needs attention:", style: "yellow" });
+  for (const { reason, advice, runId } of concerns.slice(0, CONCERNS_SHOWN)) {
+    print(`- ${reason} ${advice}`, ...(runId ? [`  See: froe runs why ${runId}`] : []));
+  }
+  if (concerns.length > CONCERNS_SHOWN) print(`- ${concerns.length - CONCERNS_SHOWN} more, which --json lists.`);
+}

@@ -1,0 +1,69 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "../../client/client.ts";
+import { LogReader } from "../../client/logs.ts";
+import { isFinished, type Run } from "../../client/run.ts";
+import { getRun, getRunStatus, getWaits } from "../../client/runs.ts";
+import { CommandFailure } from "../exit-codes.ts";
+import { note, print, printJson } from "../output.ts";
+import type { WaitOptions } from "./flags.ts";
+import { followLog, formatLogLine } from "./logs.ts";
+import { resolveRunId } from "./lookups.ts";
+import { poll } from "./poll.ts";
+import { endingLines } from "./why.ts";
+import { duration, jsonLines } from "./wording.ts";
+
+/** A run that has not started by then probably lacks something, and a silent terminal would not say what. */
+const EXPLAIN_AFTER_MS = 2_000;
+
+/** Prints the run's output once it has completed. Any other end is a failure with an exit code of its own. */
+export async function waitForRun(client: Client, typedId: string, options: WaitOptions): Promise<void> {
+  const id = await resolveRunId(client, typedId);
+  await getRunStatus(client, id); // A wrong address is an error now, and not an outage to sit out.
+  const { timeout: timeoutMs } = options;
+  const run = await Promise.race([finishedRun(client, id, options), ...(timeoutMs ? [giveUp(id, timeoutMs)] : [])]);
+
+  if (options.json) printJson(run);
+  else if (run.output !== undefined) for (const line of jsonLines(run.output)) print(line);
+  if (run.status === "completed") return;
+  const [kind, verb] =
+    run.status === "failed" ? (["run_failed", "failed"] as const) : (["run_cancelled", "was cancelled"] as const);
+  throw new CommandFailure(kind, [`Run ${run.id} ${verb}.`, ...endingLines(run)].join("\n"));
+}
+
+async function finishedRun(client: Client, id: string, { follow }: WaitOptions): Promise<Run> {
+  const explainOnce = queueExplainer(client, id);
+  const log = new LogReader(client);
+  let run: Run | undefined;
+  // Someone may replay the run between two reads.
+  while (!run || !isFinished(run.status)) {
+    if (follow) {
+      await followLog(client, id, async ({ status, tasks }) => {
+        if (status === "queued") await explainOnce();
+        for (const line of await log.readNew(tasks)) note(...formatLogLine(line));
+      });
+    } else {
+      await poll(async () => {
+        const status = await getRunStatus(client, id);
+        if (status === "queued") await explainOnce();
+        return isFinished(status);
+      });
+    }
+    run = await getRun(client, id);
+  }
+  return run;
+}
+
+function queueExplainer(client: Client, id: string): () => Promise<void> {
+  let dueMs = performance.now() + EXPLAIN_AFTER_MS;
+  return async () => {
+    if (performance.now() < dueMs) return;
+    dueMs = Number.POSITIVE_INFINITY;
+    const wait = (await getWaits(client, id)).find(({ waitsFor }) => waitsFor !== "parents");
+    if (wait) note(`Still queued. ${wait.reason} ${wait.endsWhen}`);
+  };
+}
+
+async function giveUp(id: string, timeoutMs: number): Promise<never> {
+  await sleep(timeoutMs);
+  throw new CommandFailure("timed_out", `The run goes on after ${duration(timeoutMs)}. See: froe runs why ${id}`);
+}

@@ -1,0 +1,81 @@
+import type { Status } from "../../../engine/runs/task.ts";
+import type { Span, Style } from "../output.ts";
+
+const STYLE_BY_STATUS: Record<Status, Style> = {
+  queued: "yellow",
+  running: "cyan",
+  completed: "green",
+  failed: "red",
+  cancelled: "dim",
+};
+
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3_600],
+  ["m", 60],
+  ["s", 1],
+] as const;
+
+export function statusSpan(status: Status): Span {
+  return { text: status, style: STYLE_BY_STATUS[status] };
+}
+
+export function dim(text: string): Span {
+  return { text, style: "dim" };
+}
+
+/** 12ms, 4.5s, 3m20s or 2d5h. */
+export function duration(ms: number | undefined): string {
+  if (ms === undefined) return "-";
+  if (ms < 1_000) return `${ms}ms`;
+  return ms < 60_000 ? `${Math.floor(ms / 100) / 10}s` : largestUnits(ms, 2);
+}
+
+/** "3m ago", or "in 3m". */
+export function relativeTime(isoTime: string): string {
+  const aheadMs = Date.parse(isoTime) - Date.now();
+  if (Math.abs(aheadMs) < 1_000) return "now";
+  return aheadMs > 0 ? `in ${largestUnits(aheadMs, 1)}` : `${largestUnits(-aheadMs, 1)} ago`;
+}
+
+function largestUnits(ms: number, unitCount: number): string {
+  let seconds = Math.floor(ms / 1_000);
+  const first = UNITS.findIndex(([, size]) => size <= seconds);
+  return UNITS.slice(first, first + unitCount).reduce((text, [unit, size]) => {
+    const amount = Math.floor(seconds / size);
+    seconds %= size;
+    return amount > 0 ? `${text}${amount}${unit}` : text;
+  }, "");
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Users' text of several lines. Callers indent or prefix each, so that none can pass for the command's own. */
+export function linesOf(text: string): string[] {
+  return text.trimEnd().replaceAll("\t", "    ").split(/\r?\n/);
+}
+
+/** Users' text, cut to fit a table's cell. */
+export function brief(text = "", lengthMax = 60): string {
+  const [first = "", ...rest] = linesOf(text.trim());
+  const isWhole = first.length <= lengthMax && rest.length === 0;
+  return isWhole ? first : `${first.slice(0, lengthMax - 1).toWellFormed()}…`;
+}
+
+export function jsonLines(value: unknown): string[] {
+  return JSON.stringify(value, null, 2).split("\n");
+}
+
+/** TypeScript's SDK reports an error as JSON. People would rather read the stack that it holds. */
+export function readableError(error: string): string {
+  try {
+    const { message, stack } = JSON.parse(error);
+    if (typeof message !== "string") return error;
+    if (typeof stack !== "string") return message;
+    return stack.includes(message) ? stack : `${message}\n${stack}`;
+  } catch {
+    return error;
+  }
+}

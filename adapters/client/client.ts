@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { ClientError, type ClientErrorKind } from "./client-error.ts";
+import { parseExactly } from "./exact-json.ts";
+import { type Endpoint, exchange } from "./http.ts";
+import type { Claims } from "./token.ts";
+
+export interface Target extends Endpoint {
+  claims: Claims;
+  /** Where the token came from, for messages. */
+  tokenOrigin: string;
+  /** The prefix that SDKs put on workflows' names, or "". */
+  namespace: string;
+}
+
+type Query = Record<string, string | number | readonly string[] | undefined>;
+
+const KIND_BY_STATUS: Record<number, ClientErrorKind> = {
+  404: "not_found",
+  413: "invalid",
+  429: "unreachable",
+  503: "unreachable",
+};
+const GATEWAY_STATUSES = [502, 503, 504];
+const ROWS_PER_PAGE = 1_000;
+
+const errorBody = z.object({ errors: z.tuple([z.object({ description: z.string() })]) });
+
+/** Calls the REST API as one tenant. In a path, `{tenant}` stands for it. */
+export class Client {
+  readonly target: Target;
+
+  constructor(target: Target) {
+    this.target = target;
+  }
+
+  get<Reply>(path: string, query: Query = {}): Promise<Reply> {
+    const pairs = Object.entries(query).flatMap(([name, values = []]) =>
+      [values].flat().map((value): [string, string] => [name, String(value)]),
+    );
+    return this.#call(`${path}?${new URLSearchParams(pairs)}`);
+  }
+
+  post<Reply>(path: string, body: string): Promise<Reply> {
+    return this.#call(path, body);
+  }
+
+  /** Every row of a list that has pages. */
+  async getAll<Row>(path: string, query: Query = {}): Promise<Row[]> {
+    const all: Row[] = [];
+    for (;;) {
+      const { rows } = await this.get<{ rows: Row[] }>(path, { ...query, offset: all.length, limit: ROWS_PER_PAGE });
+      all.push(...rows);
+      if (rows.length < ROWS_PER_PAGE) return all;
+    }
+  }
+
+  async #call<Reply>(path: string, body?: string): Promise<Reply> {
+    const { target } = this;
+    const { status, text } = await exchange(target, path.replace("{tenant}", target.claims.tenantId), body);
+    const reply = parseReply(text);
+    if (status === 200 && reply !== undefined) return reply as Reply;
+
+    const reason = errorBody.safeParse(reply).data?.errors[0].description;
+    if (reason === undefined || reason.startsWith("there is no such route")) throw notTheApi(target, status);
+    if (status === 403) throw tokenRefusal(target);
+    throw new ClientError(KIND_BY_STATUS[status] ?? "failed", reason);
+  }
+}
+
+/** Whatever else listens at a mistyped address may answer with anything. */
+function parseReply(text: string): unknown {
+  try {
+    return parseExactly(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function notTheApi({ url }: Target, status: number): ClientError {
+  const hint = GATEWAY_STATUSES.includes(status) ? "Is the server behind it running?" : "Check the URL.";
+  return new ClientError("unreachable", `${url} answered with HTTP ${status}, but not as Froe's API does. ${hint}`);
+}
+
+function tokenRefusal({ url, tokenOrigin, claims: { expiresAtMs } }: Target): ClientError {
+  const cause =
+    expiresAtMs <= Date.now()
+      ? `it expired at ${new Date(expiresAtMs).toISOString()}`
+      : "it was revoked, or is another server's";
+  const message = `${url} refused the token from ${tokenOrigin}: ${cause}.\nOn the server, make another with: froe token create`;
+  return new ClientError("unauthorized", message);
+}

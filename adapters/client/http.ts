@@ -1,0 +1,53 @@
+import { once } from "node:events";
+import { type IncomingMessage, request } from "node:http";
+import { request as secureRequest } from "node:https";
+import { text } from "node:stream/consumers";
+import { ClientError } from "./client-error.ts";
+
+const SILENCE_MAX_MS = 60_000;
+
+export interface Endpoint {
+  url: string;
+  token: string;
+  /** PEM text of the authority to trust, in place of the system's. */
+  rootCa?: string | undefined;
+  /** The name to expect in the certificate, if it is not the URL's. */
+  serverName?: string | undefined;
+}
+
+/** A GET, or with a body a POST. No redirect is followed, so the token goes only where it was told to. */
+export async function exchange(endpoint: Endpoint, path: string, body?: string) {
+  const url = new URL(endpoint.url.replace(/\/*$/, "") + path);
+  const call = (url.protocol === "https:" ? secureRequest : request)(url, {
+    method: body === undefined ? "GET" : "POST",
+    headers: { authorization: `Bearer ${endpoint.token}`, "content-type": "application/json" },
+    timeout: SILENCE_MAX_MS,
+    ...(endpoint.rootCa && { ca: endpoint.rootCa }),
+    ...(endpoint.serverName && { servername: endpoint.serverName }),
+  });
+  call.on("timeout", () => call.destroy(new Error(`it was silent for ${SILENCE_MAX_MS / 1000} seconds`)));
+  // A failure after the reply has begun shows in reading the reply.
+  call.on("error", () => {});
+  try {
+    const [response] = (await once(call.end(body), "response")) as [IncomingMessage];
+    return { status: response.statusCode ?? 0, text: await text(response) };
+  } catch (error) {
+    throw new ClientError("unreachable", explain(error as NodeJS.ErrnoException, url));
+  }
+}
+
+function explain({ code = "", message }: NodeJS.ErrnoException, { origin, hostname, protocol }: URL): string {
+  if (code === "ECONNREFUSED") return `Nothing listens at ${origin}. Is the server running there?`;
+  if (code === "ENOTFOUND") return `The host name ${hostname} is not known.`;
+  if (/CERT|SIGNATURE/.test(code)) {
+    const cure = code.includes("ALTNAME")
+      ? "Use a name that it holds, in the URL or in HATCHET_CLIENT_TLS_SERVER_NAME."
+      : "If a private authority signed it, set HATCHET_CLIENT_TLS_ROOT_CA_FILE.";
+    return `The certificate of ${origin} is not trusted: ${message}\n${cure}`;
+  }
+  const otherScheme = protocol === "https:" ? "http://" : "https://";
+  const hint = /ECONNRESET|EPROTO|^HPE|SSL/.test(code)
+    ? `\nCheck that this is the REST port, not gRPC's, and whether its URL starts with ${otherScheme}.`
+    : "";
+  return `No answer came from ${origin}: ${message.trim()}${hint}`;
+}
