@@ -4,6 +4,7 @@ import messaging from "./003_messaging.sql" with { type: "text" };
 import webhooks from "./004_webhooks.sql" with { type: "text" };
 import sqlTrigger from "./005_sql_trigger.sql" with { type: "text" };
 import traces from "./006_traces.sql" with { type: "text" };
+import topics from "./007_topics.sql" with { type: "text" };
 
 export interface Migration {
   /** The file's name without `.sql`. Names sort in the order they apply. */
@@ -20,4 +21,5 @@ export const migrations: readonly Migration[] = [
   { name: "004_webhooks", text: webhooks, oldestRelease: "0.1.0" },
   { name: "005_sql_trigger", text: sqlTrigger, oldestRelease: "0.1.0" },
   { name: "006_traces", text: traces, oldestRelease: "0.1.0" },
+  { name: "007_topics", text: topics, oldestRelease: "0.1.0" },
 ];

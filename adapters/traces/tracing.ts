@@ -1,8 +1,9 @@
 import type { Sql } from "postgres";
+import type { Run } from "../../engine/runs/run.ts";
 import type { WorkerMessage } from "../../engine/workers/messages.ts";
 import { TraceService } from "../grpc/gen/otlp_pb.ts";
 import { type Route, routesOf } from "../grpc/transport/routes.ts";
-import { tracedMessage } from "./context.ts";
+import { tracedMessage, tracedMetadata } from "./context.ts";
 import { spansOf } from "./from-otlp.ts";
 import { insertSpans } from "./queries.ts";
 
@@ -12,6 +13,8 @@ export interface Tracing {
   readonly routes: Route[];
   /** Makes sure that an assignment tells its worker which trace to join. */
   traced(message: WorkerMessage): WorkerMessage;
+  /** The run with the metadata that its workers are given. */
+  tracedRun(run: Run): Run;
 }
 
 export function createTracing(sql: Sql, spansPerCall: number): Tracing {
@@ -25,5 +28,5 @@ export function createTracing(sql: Sql, spansPerCall: number): Tracing {
       return { partialSuccess: { rejectedSpans, errorMessage: `Spans were rejected: ${reasons.join("; ")}.` } };
     },
   });
-  return { routes, traced: tracedMessage };
+  return { routes, traced: tracedMessage, tracedRun: (run) => ({ ...run, metadata: tracedMetadata(run) }) };
 }

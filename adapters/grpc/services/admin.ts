@@ -1,6 +1,7 @@
 import type { Edge } from "../../../engine/edge/edge.ts";
 import { checkId } from "../../../engine/ids.ts";
 import { Refusal } from "../../../engine/refusal.ts";
+import type { Tracing } from "../../traces/tracing.ts";
 import type { AdminService } from "../gen/v1/services_pb.ts";
 import type { Handlers } from "../transport/routes.ts";
 import { runDetailsOf } from "../wire/run-result.ts";
@@ -8,7 +9,7 @@ import { selectionOf } from "../wire/selection.ts";
 import { adminTriggerOf, startedRunId } from "../wire/trigger.ts";
 import { workflowDraftOf } from "../wire/workflow-draft.ts";
 
-export function adminHandlers(edge: Edge, messageBytesMax: number): Handlers<typeof AdminService> {
+export function adminHandlers(edge: Edge, messageBytesMax: number, tracing?: Tracing): Handlers<typeof AdminService> {
   return {
     async putWorkflow(request, tenantId) {
       const workflow = await edge.submit(tenantId, { type: "workflow.put", draft: workflowDraftOf(request) });
@@ -22,7 +23,7 @@ export function adminHandlers(edge: Edge, messageBytesMax: number): Handlers<typ
       const runId = checkId(externalId, "the run's id");
       const run = await edge.run(tenantId, runId);
       if (!run) throw new Refusal("not_found", `there is no run with id ${runId}`);
-      return runDetailsOf(run, messageBytesMax);
+      return runDetailsOf(tracing?.tracedRun(run) ?? run, messageBytesMax);
     },
     cancelTasks: async (request, tenantId) => ({ cancelledTasks: await edge.cancel(tenantId, selectionOf(request)) }),
     replayTasks: async (request, tenantId) => ({ replayedTasks: await edge.replay(tenantId, selectionOf(request)) }),
