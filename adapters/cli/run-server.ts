@@ -4,6 +4,7 @@ import type { Log } from "../../engine/ports/log.ts";
 import { Refusal } from "../../engine/refusal.ts";
 import { DEFAULT_TENANT } from "../auth/tenants.ts";
 import type { Settings } from "../config/settings.ts";
+import { tlsStrategyOf } from "../config/transport.ts";
 import { serverIsRunning } from "../node/control-socket.ts";
 import { writePrivateFile } from "../node/private-file.ts";
 import type { NodeOptions, RunningNode } from "../node/start-node.ts";
@@ -15,6 +16,7 @@ const STOP_TIMEOUT_MS = 20_000;
 interface ServerOptions extends NodeOptions {
   handshakeFile?: string | undefined;
   onReady?(node: RunningNode): Promise<void>;
+  onStopping?(): void;
   /** Resolves with a reason to stop, besides SIGTERM and SIGINT. */
   stopRequest?: Promise<string>;
 }
@@ -22,27 +24,34 @@ interface ServerOptions extends NodeOptions {
 /** Runs a node until it is told to stop. */
 export async function runServer(settings: Settings, log: Log, options: ServerOptions): Promise<void> {
   const { handshakeFile, onReady } = options;
-  const stopRequest = Promise.race([nextSignal(), ...(options.stopRequest ? [options.stopRequest] : [])]);
+  // A server that was started by hand, and has nothing to reload, must not outlive its terminal.
+  const stopsOnHangUp = process.stdout.isTTY && tlsStrategyOf(settings) === "none";
+  const stopSignal = nextSignal(["SIGTERM", "SIGINT", ...(stopsOnHangUp ? ["SIGHUP"] : [])]);
+  const stopRequest = Promise.race([stopSignal, ...(options.stopRequest ? [options.stopRequest] : [])]);
+  const started = Promise.withResolvers<RunningNode>();
+  if (!stopsOnHangUp) process.on("SIGHUP", async () => (await started.promise).reloadCertificates());
   if (handshakeFile) await removeOldHandshake(handshakeFile, settings.FROE_DATA_DIR);
 
   const { startNode } = await import("../node/start-node.ts");
   // A start that is cut short has acknowledged nothing, so there is nothing to wait for.
   const node = await Promise.race([startNode(settings, log, options), stopRequest.then(() => undefined)]);
   if (!node) return;
+  started.resolve(node);
   releaseMemoryAfterBursts();
   try {
     if (handshakeFile) await writeHandshake(handshakeFile, node);
     await onReady?.(node);
     log.info({ reason: await stopRequest }, "Stopping");
+    options.onStopping?.();
   } finally {
     await Promise.race([node.stop(), stopCutShort()]);
   }
   log.info({}, "Stopped");
 }
 
-function nextSignal(): Promise<string> {
+function nextSignal(signals: string[]): Promise<string> {
   return new Promise((resolve) => {
-    for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => resolve(signal));
+    for (const signal of signals) process.on(signal, () => resolve(signal));
   });
 }
 

@@ -1,10 +1,19 @@
 import process from "node:process";
 import { type Command, Option } from "commander";
 import { describeGroups, describeSetting, helpWithDefault } from "../config/describe.ts";
-import { loadSettings } from "../config/load-settings.ts";
+import { loadSettings, type Sources } from "../config/load-settings.ts";
 import type { SettingName, Settings } from "../config/settings.ts";
+import { strayVariables } from "../config/stray-variables.ts";
+import { withInstalledService } from "../service/discovery.ts";
+import { note } from "./output.ts";
 
 export const STORAGE_FLAGS: SettingName[] = ["FROE_DATA_DIR", "DATABASE_URL"];
+export const SERVER_FLAGS: SettingName[] = [
+  ...STORAGE_FLAGS,
+  "SERVER_GRPC_BIND_ADDRESS",
+  "SERVER_GRPC_PORT",
+  "SERVER_PORT",
+];
 
 class SettingOption extends Option {
   readonly settingName: SettingName;
@@ -29,8 +38,15 @@ export function flagsOf(command: Command): Record<string, string | undefined> {
   );
 }
 
+export function sourcesOf(command: Command): Sources {
+  return { flags: flagsOf(command), env: process.env, envFile: command.getOptionValue("envFile") };
+}
+
+/** For a command that works on a store: the one that it names, or else the installed service's. */
 export function settingsOf(command: Command): Settings {
-  return loadSettings({ flags: flagsOf(command), env: process.env, envFile: command.getOptionValue("envFile") });
+  const sources = withInstalledService(sourcesOf(command));
+  for (const sentence of strayVariables(sources).misspelt) note(`warning: ${sentence}`);
+  return loadSettings(sources);
 }
 
 /** Lists the settings that have no flag, laid out like the flags above them. */

@@ -10,6 +10,8 @@ export interface Sources {
   flags?: Values;
   env?: Values;
   envFile?: string | undefined;
+  /** In place of the schema's. */
+  defaults?: Values;
 }
 
 interface Given {
@@ -19,7 +21,7 @@ interface Given {
 }
 
 /** Flags beat the environment, which beats the env file. Reports every bad value at once. */
-export function loadSettings({ flags = {}, env = {}, envFile }: Sources): Settings {
+export function loadSettings({ flags = {}, env = {}, envFile, defaults = {} }: Sources): Settings {
   const file = envFile === undefined ? {} : readEnvFile(envFile);
   const givenByName = new Map<SettingName, Given>();
   for (const name of settingsSchema.keyof().options) {
@@ -27,7 +29,8 @@ export function loadSettings({ flags = {}, env = {}, envFile }: Sources): Settin
     const flag = given(flags[name], flagLabel);
     // An empty flag is nearly always an unset shell variable. Falling back could open the wrong database.
     if (flags[name] !== undefined && !flag) throw new Refusal("invalid", `${flagLabel} is empty.`);
-    const first = flag ?? given(env[name], name) ?? given(file[name], `${name} in ${envFile}`);
+    const first =
+      flag ?? given(env[name], name) ?? given(file[name], `${name} in ${envFile}`) ?? given(defaults[name], name);
     if (first) givenByName.set(name, first);
   }
 
@@ -44,10 +47,14 @@ export function loadSettings({ flags = {}, env = {}, envFile }: Sources): Settin
 }
 
 /** Docker and Compose pass the quotes of an env file through, so one matching pair is not part of the value. */
-function given(typed: string | undefined, label: string): Given | undefined {
-  const value = typed
-    ?.trim()
+export function unquoted(typed: string): string {
+  return typed
+    .trim()
     .replace(/^(["'])(.*)\1$/s, "$2")
     .trim();
+}
+
+function given(typed: string | undefined, label: string): Given | undefined {
+  const value = unquoted(typed ?? "");
   return value ? { value, label } : undefined;
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, type ServerResponse } from "node:http";
 import { createServer as createSecureServer } from "node:https";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Server } from "node:net";
 import { httpLimits } from "./limits.ts";
 import type { Services } from "./route.ts";
 
@@ -16,6 +16,8 @@ export interface HttpOptions extends Services {
   isLive: Probe;
   /** False also while the node starts or stops. */
   isReady: Probe;
+  /** Sees the server before it listens. */
+  onServer?(server: Server): void;
 }
 
 export interface HttpServer {
@@ -34,6 +36,7 @@ export async function startHttpServer(options: HttpOptions): Promise<HttpServer>
   const settings = { ...options.tls, maxHeaderSize: httpLimits.headBytes };
   const server = options.tls ? createSecureServer(settings, listener) : createServer(settings, listener);
   server.keepAliveTimeout = KEEP_ALIVE_MS;
+  options.onServer?.(server);
   await once(server.listen(options.port, options.host), "listening");
   server.on("error", (error) => options.log.error({ error }, "The HTTP server could not accept a connection"));
 

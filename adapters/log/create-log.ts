@@ -2,15 +2,29 @@ import { type DestinationStream, pino } from "pino";
 import type { Log } from "../../engine/ports/log.ts";
 import type { Settings } from "../config/settings.ts";
 import { escapeControls } from "./escape-controls.ts";
+import { JOURNAL_PREFIXES, stderrIsJournal } from "./journal.ts";
 
 type LogSettings = Pick<Settings, "SERVER_LOGGER_LEVEL" | "SERVER_LOGGER_FORMAT">;
+
+interface Entry extends Record<string, unknown> {
+  time: string;
+  level: keyof Log;
+  message: string;
+}
 
 /** Writes each line at once, on the calling thread, so that the last words before an exit are not lost. */
 export function createLog(
   { SERVER_LOGGER_LEVEL, SERVER_LOGGER_FORMAT }: LogSettings,
   output: DestinationStream = pino.destination({ dest: 2, sync: true }),
+  isJournal = stderrIsJournal(),
 ): Log {
-  const render = SERVER_LOGGER_FORMAT === "json" ? (json: string) => json.trimEnd() : consoleLine;
+  const render = (json: string) => {
+    const entry: Entry = JSON.parse(json);
+    const prefix = isJournal ? JOURNAL_PREFIXES[entry.level] : "";
+    if (SERVER_LOGGER_FORMAT === "json") return prefix + json.trimEnd();
+    // The journal keeps the time and the level itself.
+    return (isJournal ? prefix : `${entry.time} ${entry.level.toUpperCase().padEnd(5)} `) + inWords(entry);
+  };
   const logger = pino(
     {
       level: SERVER_LOGGER_LEVEL,
@@ -46,11 +60,10 @@ function loggable(fields: Record<string, unknown>): Record<string, unknown> {
   );
 }
 
-function consoleLine(json: string): string {
-  const { time, level, message, ...fields }: Record<string, unknown> = JSON.parse(json);
+function inWords({ time, level, message, ...fields }: Entry): string {
   const pairs = Object.entries(fields).map(([name, value]) => {
     const isPlainWord = typeof value === "string" && /^[\w.:/@-]+$/.test(value);
     return `${name}=${isPlainWord ? value : JSON.stringify(value)}`;
   });
-  return [time, String(level).toUpperCase().padEnd(5), message, ...pairs].join(" ");
+  return [message, ...pairs].join(" ");
 }

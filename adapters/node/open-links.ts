@@ -45,7 +45,7 @@ export async function openLinks(settings: Settings, database: Database, nodeId: 
   return { messaging: isEmbedded ? undefined : messaging, metrics, close: () => opened.disposeAsync() };
 }
 
-function refuseSingleRole({ FROE_ROLES: { edge, engine } }: Settings, isEmbedded: boolean): void {
+export function refuseSingleRole({ FROE_ROLES: { edge, engine } }: Settings, isEmbedded: boolean): void {
   if (edge && engine) return;
   const lack = isEmbedded ? "DATABASE_URL" : "a SERVER_MSGQUEUE_PUBSUB_KIND other than memory";
   throw new Refusal("invalid", `FROE_ROLES is ${edge ? "edge" : "engine"}, which needs other nodes, and so ${lack}.`);

@@ -7,9 +7,12 @@ import type { Settings } from "../config/settings.ts";
 import type { Database } from "../database/database.ts";
 import type { Messaging } from "../messaging/open.ts";
 import type { Metrics } from "../metrics/metrics.ts";
+import { postgresArchive } from "../retention/archive.ts";
+import { retentionMsOf } from "../retention/period.ts";
 import { postgresLeases } from "../store/leases.ts";
 import { postgresReader } from "../store/reader.ts";
 import { postgresStore } from "../store/store.ts";
+import { vacuumingTickets } from "../store/ticket-vacuum.ts";
 import { twinAlarm } from "./admission.ts";
 
 /** The SQL function that triggers a run notifies it. */
@@ -26,13 +29,17 @@ export interface EngineSurroundings {
 export async function startEngine(settings: Settings, surroundings: EngineSurroundings): Promise<Engine> {
   const { nodeId, database, messaging, metrics, log } = surroundings;
   const runsEngine = settings.FROE_ROLES.engine;
-  const store = postgresStore(database.engine);
+  const plain = postgresStore(database.engine);
+  // The embedded store vacuums all of its tables itself.
+  const store = database.kind === "postgres" ? vacuumingTickets(plain, database.reads, log) : plain;
   const engine = await Engine.start({
     node: { id: nodeId, runsEngine },
     store: metrics?.observe(store) ?? store,
     leases: postgresLeases(database.engine, twinAlarm(nodeId, settings.FROE_DATA_DIR, log)),
     reader: postgresReader(database.reads),
+    archive: postgresArchive(database.reads),
     links: messaging && { ...messaging, silencesHints: settings.SERVER_DISABLE_TENANT_PUBS },
+    whyFull: database.whyFull,
     clock: systemClock,
     policy: policyOf(settings),
     log,
@@ -54,5 +61,6 @@ function policyOf(settings: Settings): Policy {
     messageBytesMax: settings.SERVER_GRPC_MAX_MSG_SIZE,
     missedTicks: settings.FROE_CRON_MISSED_TICKS,
     missedTicksWindowMs: settings.FROE_CRON_MISSED_TICKS_WINDOW,
+    retentionMs: retentionMsOf(settings),
   };
 }

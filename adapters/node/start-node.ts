@@ -24,6 +24,11 @@ export interface RunningNode {
   addresses: Addresses;
   /** For the default tenant. */
   standingToken(): Promise<string>;
+  /** To the dashboard, for every tenant. */
+  signInLink(): Promise<string>;
+  reloadCertificates(): void;
+  /** Only a restart can help. That is never so while a Postgres server or a broker is away. */
+  isStuck(): boolean;
   stop(): Promise<void>;
 }
 
@@ -55,9 +60,8 @@ export async function startNode(settings: Settings, log: Log, options: NodeOptio
   const isLive = async () => engine.isInTouch && (!messaging || (await messaging.queue.isReady()));
   const isReady = () => isServing && isLive();
   const { withoutApi } = options;
-  const { addresses } = own(
-    await startServers(settings, { ...transport, database, engine, metrics, withoutApi, isLive, isReady, log }),
-  );
+  const surroundings = { ...transport, database, engine, messaging, metrics, withoutApi, isLive, isReady, log };
+  const { addresses, reloadCertificates } = own(await startServers(settings, surroundings));
 
   if (settings.FROE_ROLES.edge) await announceNode(database.reads, nodeId, addresses, runsAlone);
   else await withdrawNode(database.reads, nodeId);
@@ -76,6 +80,9 @@ export async function startNode(settings: Settings, log: Log, options: NodeOptio
   return {
     addresses,
     standingToken: async () => (await operations.standingToken(DEFAULT_TENANT.id, addresses)).jwt,
+    signInLink: () => operations.createSignInLink({ tenantId: null, isReadOnly: false }, addresses),
+    reloadCertificates,
+    isStuck: () => database.kind === "embedded" && !engine.isInTouch,
     stop: () => running.disposeAsync(),
   };
 }

@@ -1,3 +1,4 @@
+import type { Server } from "node:net";
 import type { Engine } from "../../engine/engine.ts";
 import type { Log } from "../../engine/ports/log.ts";
 import { Refusal } from "../../engine/refusal.ts";
@@ -12,12 +13,16 @@ import type { Transport } from "../config/transport.ts";
 import type { Database } from "../database/database.ts";
 import { startGrpcServer } from "../grpc/server.ts";
 import { type HttpOptions, startHttpServer } from "../http/server.ts";
+import type { Messaging } from "../messaging/open.ts";
 import type { Metrics } from "../metrics/metrics.ts";
 import { openWebhooks } from "../webhooks/webhooks.ts";
+import { reloadCertificates } from "./certificates.ts";
+import { explainTlsMismatches, type Protocol } from "./tls-mismatch.ts";
 
 export interface ServerSurroundings extends Transport, Pick<HttpOptions, "isLive" | "isReady"> {
   readonly database: Database;
   readonly engine: Engine;
+  readonly messaging: Messaging | undefined;
   readonly withoutApi: boolean | undefined;
   readonly metrics: Metrics | undefined;
   readonly log: Log;
@@ -25,12 +30,13 @@ export interface ServerSurroundings extends Transport, Pick<HttpOptions, "isLive
 
 export interface Servers {
   readonly addresses: Addresses;
+  reloadCertificates(): void;
   close(): Promise<void>;
 }
 
 /** REST opens first and closes last, so that the probes answer while gRPC drains. */
 export async function startServers(settings: Settings, surroundings: ServerSurroundings): Promise<Servers> {
-  const { database, engine, metrics, log, isLive, isReady } = surroundings;
+  const { database, engine, messaging, metrics, log, isLive, isReady } = surroundings;
   const isEdge = settings.FROE_ROLES.edge;
   const authenticate = isEdge ? await authenticatorOn(database, log) : refuseCalls;
   const tracing = settings.SERVER_OBSERVABILITY_ENABLED
@@ -39,25 +45,46 @@ export async function startServers(settings: Settings, surroundings: ServerSurro
   const shared = { host: settings.SERVER_GRPC_BIND_ADDRESS, authenticate, edge: engine.edge, metrics, tracing, log };
   await using parts = new AsyncDisposableStack();
   const ports: { grpc?: number; api?: number } = {};
+  const servers = new Map<Protocol, Server>();
+  const tend = (protocol: Protocol) => (server: Server) => {
+    servers.set(protocol, server);
+    explainTlsMismatches(server, protocol, log);
+  };
 
   if (!surroundings.withoutApi) {
     const webhooks = await openWebhooks(database.reads, settings, log);
+    const node = { settings, messaging, addresses: () => addressesOf(settings, ports) };
     const api = await listening("SERVER_PORT", settings, (port) =>
-      startHttpServer({ ...shared, port, tls: surroundings.apiTls, database, webhooks, isLive, isReady }),
+      startHttpServer({
+        ...shared,
+        port,
+        tls: surroundings.apiTls,
+        database,
+        webhooks,
+        node,
+        isLive,
+        isReady,
+        onServer: tend("REST"),
+      }),
     );
     parts.defer(api.close);
     ports.api = api.port;
   }
   if (isEdge) {
     const messageBytesMax = settings.SERVER_GRPC_MAX_MSG_SIZE;
+    const topics = { sql: database.reads, pubSub: settings.SERVER_DISABLE_TENANT_PUBS ? undefined : messaging?.pubSub };
     const grpc = await listening("SERVER_GRPC_PORT", settings, (port) =>
-      startGrpcServer({ ...shared, port, tls: surroundings.grpcTls, messageBytesMax }),
+      startGrpcServer({ ...shared, port, tls: surroundings.grpcTls, topics, messageBytesMax, onServer: tend("gRPC") }),
     );
     parts.defer(grpc.close);
     ports.grpc = grpc.port;
   }
   const started = parts.move();
-  return { addresses: addressesOf(settings, ports), close: () => started.disposeAsync() };
+  return {
+    addresses: addressesOf(settings, ports),
+    reloadCertificates: () => reloadCertificates(servers, settings, log),
+    close: () => started.disposeAsync(),
+  };
 }
 
 async function authenticatorOn({ reads }: Database, log: Log): Promise<Authenticate> {
@@ -74,11 +101,11 @@ async function refuseCalls(): Promise<never> {
 }
 
 /** Names the setting to change when the operating system refuses a port. */
-async function listening<Server>(
+async function listening<Listener>(
   name: "SERVER_GRPC_PORT" | "SERVER_PORT",
   settings: Settings,
-  listen: (port: number) => Promise<Server>,
-): Promise<Server> {
+  listen: (port: number) => Promise<Listener>,
+): Promise<Listener> {
   try {
     return await listen(settings[name]);
   } catch (error) {

@@ -1,3 +1,31 @@
 import type { Command } from "commander";
+import { Refusal } from "../../../engine/refusal.ts";
+import type { Result } from "../../doctor/examine.ts";
+import { withInstalledService } from "../../service/discovery.ts";
+import { jsonOption } from "../arguments.ts";
+import { addExamples } from "../help.ts";
+import { print } from "../output.ts";
+import { addSettingFlags, SERVER_FLAGS, sourcesOf } from "../setting-flags.ts";
 
-export function addDoctorCommand(_program: Command): void {}
+export function addDoctorCommand(program: Command): void {
+  const command = addSettingFlags(program.command("doctor"), SERVER_FLAGS)
+    .description("Check the settings, disk, ports, certificates, database, brokers and clock")
+    .addOption(jsonOption())
+    .action(doctor);
+  addExamples(command, {
+    "Check the installed service": "sudo froe doctor",
+    "Check settings before serving with them": "froe doctor --env-file froe.env",
+  });
+}
+
+async function doctor({ json }: { json?: boolean }, command: Command): Promise<void> {
+  const { examine } = await import("../../doctor/examine.ts");
+  const results: Result[] = [];
+  for await (const result of examine(withInstalledService(sourcesOf(command)))) {
+    results.push(result);
+    if (!json) print(`${result.level.padEnd(7)}  ${result.check.padEnd(12)}  ${result.message}`);
+  }
+  if (json) print(JSON.stringify(results));
+  const count = results.filter(({ level }) => level === "problem").length;
+  if (count > 0) throw new Refusal("failed_precondition", `Found ${count} ${count === 1 ? "problem" : "problems"}.`);
+}

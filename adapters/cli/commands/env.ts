@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import type { Addresses } from "../../config/addresses.ts";
 import { tenantOption } from "../arguments.ts";
+import { addExamples } from "../help.ts";
 import { print } from "../output.ts";
 import { clientAddresses, withSession } from "../session.ts";
 import { addSettingFlags, STORAGE_FLAGS } from "../setting-flags.ts";
 
 export function addEnvCommand(program: Command): void {
-  addSettingFlags(program.command("env"), STORAGE_FLAGS)
+  const env = addSettingFlags(program.command("env"), STORAGE_FLAGS)
     .description('Print the shell lines that an SDK needs: eval "$(froe env)"')
     .addOption(tenantOption())
     .action((options: { tenant: string }, command: Command) =>
@@ -17,6 +18,11 @@ export function addEnvCommand(program: Command): void {
         print(...exportLines(jwt, addresses));
       }),
     );
+  addExamples(env, {
+    "Connect the SDKs in this shell": 'eval "$(froe env)"',
+    "The same beside the installed service": 'eval "$(sudo froe env)"',
+    "Act for another tenant": 'eval "$(froe env --tenant acme)"',
+  });
 }
 
 /** Each address is spelled out, so that none left in the shell from another server can override the token's. */

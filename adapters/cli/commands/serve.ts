@@ -1,38 +1,73 @@
 import process from "node:process";
 import type { Command } from "commander";
 import { DEFAULT_DATA_DIR } from "../../config/groups/storage.ts";
+import { loadSettings, type Sources } from "../../config/load-settings.ts";
 import type { Settings } from "../../config/settings.ts";
+import { strayVariables } from "../../config/stray-variables.ts";
 import { createLog } from "../../log/create-log.ts";
 import type { RunningNode } from "../../node/start-node.ts";
+import { withServiceDefaults } from "../../service/discovery.ts";
+import { SERVICE } from "../../service/layout.ts";
+import { addExamples } from "../help.ts";
 import { print } from "../output.ts";
 import { runServer } from "../run-server.ts";
-import { addSettingFlags, STORAGE_FLAGS, settingsOf, variablesHelp } from "../setting-flags.ts";
+import { addSettingFlags, SERVER_FLAGS, sourcesOf, variablesHelp } from "../setting-flags.ts";
 import { exportLines, shellWord } from "./env.ts";
 
 export function addServeCommand(program: Command): void {
-  addSettingFlags(program.command("serve"), [
-    ...STORAGE_FLAGS,
-    "SERVER_GRPC_BIND_ADDRESS",
-    "SERVER_GRPC_PORT",
-    "SERVER_PORT",
+  const command = addSettingFlags(program.command("serve"), [
+    ...SERVER_FLAGS,
+    "SERVER_LIMITS_DEFAULT_TENANT_RETENTION_PERIOD",
     "SERVER_LOGGER_LEVEL",
   ])
     .description("Run the server")
     .option("--handshake-file <file>", "Once it can serve, write a token and both addresses here as JSON.")
     .addHelpText("after", ({ command }) => variablesHelp(command))
-    .action(({ handshakeFile }: { handshakeFile?: string }, command: Command) => {
-      const settings = settingsOf(command);
-      return runServer(settings, createLog(settings), { handshakeFile, onReady: (node) => greet(node, settings) });
-    });
+    .action(serve);
+  addExamples(command, {
+    "With the embedded database, in ./froe-data": "froe serve",
+    "On Postgres": "froe serve --database-url postgres://froe@localhost/froe",
+    "With settings from a file": "froe serve --env-file froe.env",
+  });
 }
 
-/** Anything but a terminal may be a log, so only a terminal is shown the token. */
-async function greet(node: RunningNode, { FROE_DATA_DIR, FROE_ROLES }: Settings): Promise<void> {
-  const { grpcAddress, apiUrl } = node.addresses;
-  if (!FROE_ROLES.edge) return print(`Froe is ready: the engine alone, with probes at ${apiUrl}`);
+function serve({ handshakeFile }: { handshakeFile?: string }, command: Command): Promise<void> {
+  const sources = withServiceDefaults(sourcesOf(command));
+  const settings = loadSettings(sources);
+  const log = createLog(settings);
+  const { misspelt, ignored } = strayVariables(sources);
+  for (const sentence of [...misspelt, ...ignored]) log.warn({}, sentence);
+
+  let reportStopping: (() => void) | undefined;
+  return runServer(settings, log, {
+    handshakeFile,
+    async onReady(node) {
+      await greet(node, settings, sources);
+      if (!process.env.NOTIFY_SOCKET) return;
+      const { reportToSystemd } = await import("../../service/supervisor.ts");
+      reportStopping = reportToSystemd(whereItListens(node, settings), node.isStuck, log);
+    },
+    onStopping: () => reportStopping?.(),
+  });
+}
+
+/** Anything but a terminal may be a log, so only a terminal is shown the token and the sign-in link. */
+async function greet(node: RunningNode, settings: Settings, sources: Sources): Promise<void> {
+  print(`Froe is ready: ${whereItListens(node, settings)}`);
+  if (!settings.FROE_ROLES.edge) return;
+  print(`To connect an SDK, run this in its shell: eval "$(${commandLine("env", settings, sources)})"`);
+  if (!process.stdout.isTTY) return print(`For the dashboard, run: ${commandLine("dashboard", settings, sources)}`);
+  print("Or paste these lines:", "", ...exportLines(await node.standingToken(), node.addresses), "");
+  print(`Dashboard: ${await node.signInLink()}`);
+}
+
+function whereItListens({ addresses: { grpcAddress, apiUrl } }: RunningNode, { FROE_ROLES }: Settings): string {
+  return FROE_ROLES.edge ? `gRPC at ${grpcAddress}, REST at ${apiUrl}` : `the engine alone, with probes at ${apiUrl}`;
+}
+
+/** A command as it must be typed to reach this server's store. */
+function commandLine(name: string, { FROE_DATA_DIR }: Settings, { envFile }: Sources): string {
+  if (envFile === SERVICE.envFile) return `sudo froe ${name}`;
   const folderFlag = FROE_DATA_DIR === DEFAULT_DATA_DIR ? "" : ` --data-dir ${shellWord(FROE_DATA_DIR)}`;
-  print(`Froe is ready: gRPC at ${grpcAddress}, REST at ${apiUrl}`);
-  print(`To connect an SDK, run this in its shell: eval "$(froe env${folderFlag})"`);
-  if (process.stdout.isTTY)
-    print("Or paste these lines:", "", ...exportLines(await node.standingToken(), node.addresses), "");
+  return `froe ${name}${folderFlag}${envFile === undefined ? "" : ` --env-file ${shellWord(envFile)}`}`;
 }

@@ -1,6 +1,7 @@
 import { defaultPolicy } from "../../../engine/policy.ts";
+import { retentionPeriod } from "../../retention/period.ts";
 import { type SettingGroup, setting } from "../setting.ts";
-import { durationMs, integer, oneOf, text } from "../values.ts";
+import { durationMs, integer, oneOf, text, yesNo } from "../values.ts";
 
 const ROLES = ["edge", "engine"];
 
@@ -30,6 +31,14 @@ export const engineGroup = {
     FROE_CRON_MISSED_TICKS_WINDOW: setting(durationMs.default(defaultPolicy.missedTicksWindowMs), {
       help: "How far back all reaches.",
       defaultText: "24h",
+    }),
+    SERVER_LIMITS_DEFAULT_TENANT_RETENTION_PERIOD: setting(retentionPeriod, {
+      flag: "--retention <period>",
+      help: "How long a run is kept after it ends, with its logs and all else that belongs to it: 1s or more, or forever.",
+      defaultText: "30d",
+    }),
+    SERVER_ENABLE_DATA_RETENTION: setting(yesNo.default(true), {
+      help: "false keeps everything for ever, whatever the period.",
     }),
   },
 } satisfies SettingGroup;

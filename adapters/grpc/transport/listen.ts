@@ -7,7 +7,7 @@ import {
   type Http2Server,
   type ServerHttp2Session,
 } from "node:http2";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Server } from "node:net";
 import { Connections } from "./connections.ts";
 import { TRANSPORT_LIMITS, type TransportLimits } from "./limits.ts";
 import { Router, type RouterOptions } from "./router.ts";
@@ -23,6 +23,8 @@ export interface ListenOptions extends RouterOptions {
   host: string;
   port: number;
   tls?: GrpcTls;
+  /** Sees the server before it listens. */
+  onServer?(server: Server): void;
 }
 
 export interface GrpcServer {
@@ -59,6 +61,7 @@ export async function listen(options: ListenOptions, limits: TransportLimits = T
     session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);
     session.on("stream", (stream, headers) => router.accept(stream, headers, connection));
   });
+  options.onServer?.(server);
   await once(server.listen(options.port, options.host), "listening");
   server.on("error", (error) => log.error({ error }, "gRPC server could not accept a connection"));
   const recheck = setInterval(() => router.recheckTokens(), limits.tokenRecheckMs);

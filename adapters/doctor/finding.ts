@@ -1,0 +1,21 @@
+/** A problem keeps the server from starting or working. A warning will become one, or is probably a mistake. */
+export type Level = "ok" | "warning" | "problem";
+
+export interface Finding {
+  level: Level;
+  /** Whole sentences, which end with the cure unless all is well. */
+  message: string;
+}
+
+export const ok = (message: string): Finding => ({ level: "ok", message });
+export const warning = (message: string): Finding => ({ level: "warning", message });
+export const problem = (message: string): Finding => ({ level: "problem", message });
+
+/** The server's own refusals already name their cause and cure, so one that is thrown is a finding. */
+export async function findingsOf(check: () => Finding[] | Promise<Finding[]>): Promise<Finding[]> {
+  try {
+    return await check();
+  } catch (error) {
+    return (error as Error).message.split("\n").map(problem);
+  }
+}

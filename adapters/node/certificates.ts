@@ -1,0 +1,32 @@
+import { X509Certificate } from "node:crypto";
+import type { Server } from "node:net";
+import { createSecureContext, type SecureContextOptions, type Server as TlsServer } from "node:tls";
+import type { Log } from "../../engine/ports/log.ts";
+import type { Settings } from "../config/settings.ts";
+import { loadTransport, type Transport } from "../config/transport.ts";
+import type { Protocol } from "./tls-mismatch.ts";
+
+/** Reads the files again. New connections get what they hold and open ones go on. A bad file changes nothing. */
+export function reloadCertificates(servers: Map<Protocol, Server>, settings: Settings, log: Log): void {
+  try {
+    const { grpcTls, apiTls } = loadTransport(settings);
+    if (!grpcTls) {
+      log.info({}, "There are no certificates to reload. Other settings need a restart");
+      return;
+    }
+    const contexts = { gRPC: contextOf(grpcTls), REST: apiTls };
+    // Shows a damaged link further down the chain while neither port has changed.
+    createSecureContext(contexts.gRPC);
+    for (const [protocol, server] of servers) {
+      const context = contexts[protocol];
+      if (context) (server as TlsServer).setSecureContext(context);
+    }
+    log.info({ validUntil: new X509Certificate(grpcTls.cert).validToDate }, "Reloaded the certificates");
+  } catch (error) {
+    log.error({ problem: (error as Error).message }, "Cannot reload the certificates, so the old ones stay in use");
+  }
+}
+
+function contextOf({ cert, key, clientCa }: NonNullable<Transport["grpcTls"]>): SecureContextOptions {
+  return { cert, key, ca: clientCa };
+}

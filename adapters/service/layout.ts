@@ -1,0 +1,9 @@
+/** Where `froe service install` puts things. */
+export const SERVICE = {
+  /** Of the unit, its user and its group. */
+  name: "froe",
+  executable: "/usr/local/bin/froe",
+  unitFile: "/etc/systemd/system/froe.service",
+  envFile: "/etc/froe/froe.env",
+  dataDir: "/var/lib/froe",
+};
