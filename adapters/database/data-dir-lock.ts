@@ -1,7 +1,8 @@
 import { chmodSync, mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { DatabaseSync } from "node:sqlite";
+import { actAsOwnerOf } from "../service/folder-owner.ts";
 import { DatabaseSetupError } from "./errors.ts";
+import { type FileLock, tryLock } from "./file-lock.ts";
 
 export class DataDirLockedError extends DatabaseSetupError {
   override name = "DataDirLockedError";
@@ -11,38 +12,22 @@ export class DataDirLockedError extends DatabaseSetupError {
   }
 }
 
-export interface DataDirLock {
-  release(): void;
-}
-
-const SQLITE_BUSY = 5;
-
-/** A collected handle would close, and unlock, behind its owner's back. */
-const held = new Set<DatabaseSync>();
-
-/**
- * Creates the data folder, for its owner only, and takes it for this process. The lock is an exclusive transaction
- * on an empty SQLite file: the one OS lock that every runtime offers, and it dies with the process.
- */
-export function lockDataDir(dataDir: string): DataDirLock {
+/** Creates the data folder, for its owner only, and takes it for this process. Root acts as that owner meanwhile. */
+export function lockDataDir(dataDir: string): FileLock {
   const path = resolve(dataDir);
-  let file: DatabaseSync | undefined;
+  using parts = new DisposableStack();
+  parts.defer(actAsOwnerOf(path));
+  let lock: FileLock | undefined;
   try {
     mkdirSync(path, { recursive: true, mode: 0o700 });
     chmodSync(path, 0o700);
-    file = new DatabaseSync(join(path, "lock"));
-    file.exec("pragma journal_mode = memory; begin exclusive");
+    lock = tryLock(join(path, "lock"));
   } catch (cause) {
-    file?.close();
-    const { errcode, message } = cause as Error & { errcode?: number };
-    if (errcode === SQLITE_BUSY) throw new DataDirLockedError(path);
-    throw new DatabaseSetupError(`Cannot use ${path} as the data folder: ${message}`, { cause });
+    throw new DatabaseSetupError(`Cannot use ${path} as the data folder: ${(cause as Error).message}`, { cause });
   }
-  const locked = file;
-  held.add(locked);
-  return {
-    release() {
-      if (held.delete(locked)) locked.close();
-    },
-  };
+  if (!lock) throw new DataDirLockedError(path);
+  parts.use(lock);
+  const held = parts.move();
+  const release = () => held.dispose();
+  return { release, [Symbol.dispose]: release };
 }

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
-import postgres, { type Sql, type TransactionSql } from "postgres";
+import type { Sql, TransactionSql } from "postgres";
 import manifest from "../../package.json" with { type: "json" };
 import { type Migration, migrations } from "../../sql/migrations.ts";
 import type { Database } from "./database.ts";
 import { DatabaseSetupError } from "./errors.ts";
+import { inLongTransaction } from "./long-transaction.ts";
 
 /** A version of Froe and the migrations that it carries. */
 export interface Release {
@@ -29,26 +30,36 @@ interface LedgerRow {
   oldestRelease: string;
 }
 
-const thisRelease: Release = { version: manifest.version, migrations };
+export const thisRelease: Release = { version: manifest.version, migrations };
 
 /** "froe" in ASCII. */
 const ADVISORY_LOCK_KEY = 0x66726f65;
 
 /** Applies what is pending, all or nothing, and returns those names. Any number of nodes may call it at once. */
 export async function migrate(database: Database, release = thisRelease): Promise<string[]> {
-  if ((await findPending(database.reads, release)).length === 0) return [];
-  // A connection like the engine's, but free to build an index, or wait for a node that does, for as long as it takes.
-  await using sql = postgres({ ...database.engine.options, query_timeout: 0 } as postgres.Options<
-    Record<string, never>
-  >);
-  return await sql.begin("isolation level read committed", async (transaction) => {
+  const pending = await findPending(database.reads, release);
+  if (pending.length === 0) return [];
+  if (pending.length < release.migrations.length) await database.backUpBeforeUpgrade?.();
+  return await changeSchema(database, (sql) => applyPending(sql, release));
+}
+
+/** One transaction, and one at a time among all nodes. */
+export function changeSchema<T>(database: Database, change: (sql: TransactionSql) => Promise<T>): Promise<T> {
+  return inLongTransaction(database, "isolation level read committed", async (sql) => {
     // Held by the transaction, not the session, so that it works through a pooler.
-    await transaction`select pg_advisory_xact_lock(${ADVISORY_LOCK_KEY}::bigint)`;
-    await createLedger(transaction);
-    const pending = await findPending(transaction, release);
-    for (const migration of pending) await apply(transaction, migration, release.version);
-    return pending.map(({ name }) => name);
+    await sql`select pg_advisory_xact_lock(${ADVISORY_LOCK_KEY}::bigint)`;
+    return await change(sql);
   });
+}
+
+/** Belongs inside `changeSchema`. */
+export async function applyPending(sql: TransactionSql, release: Release): Promise<string[]> {
+  await createLedger(sql);
+  // Waits for any backup to end, before it locks anything that the engine needs.
+  await sql`lock table froe.migration in row exclusive mode`;
+  const pending = await findPending(sql, release);
+  for (const migration of pending) await apply(sql, migration, release.version);
+  return pending.map(({ name }) => name);
 }
 
 /** For a node that may not migrate: throws unless this release can use the schema as it is. */
@@ -64,7 +75,8 @@ export function migrationStatus(database: Database, release = thisRelease): Prom
   return readStatus(database.reads, release);
 }
 
-async function findPending(sql: Sql | TransactionSql, release: Release): Promise<Migration[]> {
+/** Throws if this release cannot use the schema. */
+export async function findPending(sql: Sql | TransactionSql, release = thisRelease): Promise<Migration[]> {
   const statuses = await readStatus(sql, release);
   for (const status of statuses) refuseIfUnusable(status, release.version);
   return release.migrations.filter((_, index) => statuses[index]?.state === "pending");
@@ -100,7 +112,7 @@ function statusOf({ name, appliedAt, appliedBy, oldestRelease }: LedgerRow, stat
   return { name, state, appliedAt, appliedBy, oldestRelease };
 }
 
-async function readLedger(sql: Sql | TransactionSql): Promise<LedgerRow[]> {
+export async function readLedger(sql: Sql | TransactionSql): Promise<LedgerRow[]> {
   const tables = await sql`select from pg_tables where schemaname = 'froe' and tablename = 'migration'`;
   if (tables.length === 0) return [];
   return sql<LedgerRow[]>`
@@ -140,7 +152,7 @@ async function apply(sql: TransactionSql, { name, text, oldestRelease }: Migrati
 }
 
 /** Line ends depend on the checkout that was built, so they do not count. */
-function checksumOf(text: string): string {
+export function checksumOf(text: string): string {
   return createHash("sha256").update(text.replaceAll("\r\n", "\n")).digest("hex");
 }
 

@@ -3,7 +3,7 @@ import type { Log } from "../../engine/ports/log.ts";
 import { Refusal } from "../../engine/refusal.ts";
 import type { Settings } from "../config/settings.ts";
 import { DataDirLockedError, lockDataDir } from "../database/data-dir-lock.ts";
-import { type Database, openDatabase, type PostgresLocation } from "../database/database.ts";
+import { type Database, type DatabaseLocation, openDatabase, type PostgresLocation } from "../database/database.ts";
 import { connectToServer, serverIsRunning } from "./control-socket.ts";
 import { type OperationCall, operationsOn, perform } from "./operations.ts";
 
@@ -21,7 +21,11 @@ export function openStorage(settings: Settings, log: Log): Promise<Database> {
   );
 }
 
-function postgresLocation(settings: Settings): PostgresLocation | undefined {
+export function locationOf(settings: Settings): DatabaseLocation {
+  return postgresLocation(settings) ?? { kind: "embedded", dataDir: settings.FROE_DATA_DIR };
+}
+
+export function postgresLocation(settings: Settings): PostgresLocation | undefined {
   const { DATABASE_URL: url, DATABASE_PGBOUNCER_URL: poolerUrl, DATABASE_MAX_CONNS: connectionsMax } = settings;
   if (url) return { kind: "postgres", url, poolerUrl, connectionsMax };
   if (!poolerUrl) return undefined;

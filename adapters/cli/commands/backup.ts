@@ -1,3 +1,76 @@
+import { statSync } from "node:fs";
+import { constants } from "node:os";
+import process from "node:process";
 import type { Command } from "commander";
+import type { Log } from "../../../engine/ports/log.ts";
+import type { OnProgress, Summary } from "../../backup/progress.ts";
+import type { DatabaseLocation } from "../../database/database.ts";
+import { locationOf } from "../../node/storage.ts";
+import { addExamples } from "../help.ts";
+import { note, print, toTheSecond } from "../output.ts";
+import { commandLog } from "../session.ts";
+import { addSettingFlags, STORAGE_FLAGS, settingsOf } from "../setting-flags.ts";
 
-export function addBackupCommands(_program: Command): void {}
+type Transfer = (location: DatabaseLocation, file: string, log: Log, onProgress: OnProgress) => Promise<Summary>;
+
+const TERMINAL_PAUSE_MS = 200;
+const LOG_PAUSE_MS = 5_000;
+const CLEAR_LINE = "\r\x1b[K";
+
+export function addBackupCommands(program: Command): void {
+  const backupCommand = addSettingFlags(program.command("backup"), STORAGE_FLAGS)
+    .description("Write everything in the store to one file, while the server goes on")
+    .argument("<file>", "It is replaced once the backup is whole. It holds secrets, so only you can read it.")
+    .action(async (file: string, _options: unknown, command: Command) => {
+      const { backUp } = await import("../../backup/back-up.ts");
+      const { rows } = await run(backUp, file, command);
+      print(`Backed up ${counted(rows)} to ${file} (${(statSync(file).size / 1e6).toFixed(1)} MB).`);
+    });
+
+  addExamples(backupCommand, {
+    "Back up the embedded store": "froe backup nightly.froe",
+    "Back up a Postgres server": "froe backup nightly.froe --database-url postgres://froe@db/froe",
+  });
+
+  const restoreCommand = addSettingFlags(program.command("restore"), STORAGE_FLAGS)
+    .description("Load a backup into an empty store of either kind")
+    .argument("<file>", "A backup made by this release or an earlier one.")
+    .action(async (file: string, _options: unknown, command: Command) => {
+      const { restore } = await import("../../backup/restore.ts");
+      const { rows, release, createdAt } = await run(restore, file, command);
+      print(`Restored ${counted(rows)}, which Froe ${release} backed up at ${toTheSecond(createdAt)}.`);
+    });
+  addExamples(restoreCommand, {
+    "Restore into a new data folder": "froe restore nightly.froe --data-dir restored",
+    "Move to a Postgres server": "froe restore nightly.froe --database-url postgres://froe@db/froe",
+  });
+}
+
+async function run(transfer: Transfer, file: string, command: Command): Promise<Summary> {
+  const settings = settingsOf(command);
+  // An exit removes what is half written, which death by a signal would not.
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.once(signal, () => process.exit(128 + constants.signals[signal]));
+  }
+  try {
+    return await transfer(locationOf(settings), file, commandLog(settings), progressPrinter());
+  } finally {
+    if (process.stderr.isTTY) process.stderr.write(CLEAR_LINE);
+  }
+}
+
+function progressPrinter(): OnProgress {
+  const { isTTY } = process.stderr;
+  let shownAtMs = performance.now();
+  return ({ rows, share }) => {
+    if (performance.now() - shownAtMs < (isTTY ? TERMINAL_PAUSE_MS : LOG_PAUSE_MS)) return;
+    shownAtMs = performance.now();
+    const text = `${Math.floor(share * 100)}%, ${counted(rows)}`;
+    if (isTTY) process.stderr.write(CLEAR_LINE + text);
+    else note(text);
+  };
+}
+
+function counted(rows: number): string {
+  return `${String(rows).replace(/\B(?=(\d{3})+$)/g, ",")} rows`;
+}

@@ -1,11 +1,12 @@
 import { Argument, type Command } from "commander";
 import { jsonOption } from "../arguments.ts";
+import { addExamples } from "../help.ts";
 import { type ListOptions, print, printList, toTheSecond } from "../output.ts";
 import { openBareSession, type Session } from "../session.ts";
 import { addSettingFlags, STORAGE_FLAGS } from "../setting-flags.ts";
 
 export function addMigrateCommand(program: Command): void {
-  addSettingFlags(program.command("migrate"), STORAGE_FLAGS)
+  const migrateCommand = addSettingFlags(program.command("migrate"), STORAGE_FLAGS)
     .description("Bring the database up to this release, as serve does when it starts")
     .addArgument(new Argument("[status]", "List the migrations and apply none.").choices(["status"]))
     .addOption(jsonOption())
@@ -13,6 +14,10 @@ export function addMigrateCommand(program: Command): void {
       await using session = await openBareSession(command);
       await (status ? printStatus(session, options) : apply(session, options));
     });
+  addExamples(migrateCommand, {
+    "See what an upgrade would apply": "froe migrate status",
+    "Upgrade a Postgres server before its nodes": "froe migrate --database-url postgres://froe@db/froe",
+  });
 }
 
 async function apply({ call }: Session, { json }: ListOptions): Promise<void> {

@@ -1,10 +1,11 @@
-import { fstatSync, fsyncSync, statSync } from "node:fs";
+import { closeSync, fstatSync, fsyncSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { NodeFS } from "@electric-sql/pglite/nodefs";
 
 const FILE_TIME_RESOLUTION_MS = 2_000;
 
 interface EmscriptenModule {
+  FS: { streams: ({ nfd?: number } | null)[] };
   NODEFS: { stream_ops: { fsync?: (stream: { nfd: number }) => number } };
 }
 
@@ -15,6 +16,7 @@ export class DurableFs extends NodeFS {
    * checkpoint has synced all earlier writes by the time it updates pg_control, so older files need no second sync.
    */
   #syncedBeforeMs: number;
+  #module: EmscriptenModule | undefined;
 
   /** After a failed fsync the kernel may have dropped the pages, so only recovery from the WAL is safe. */
   constructor(
@@ -32,10 +34,17 @@ export class DurableFs extends NodeFS {
     this.#syncedBeforeMs = 0;
   }
 
+  /** The process may outlive a crashed PGlite, which closes nothing. */
+  closeAll(): void {
+    const descriptors = new Set(this.#module?.FS.streams.map((stream) => stream?.nfd));
+    for (const descriptor of descriptors) if (descriptor !== undefined) closeSync(descriptor);
+  }
+
   override async init(...args: Parameters<NodeFS["init"]>) {
     const { emscriptenOpts } = await super.init(...args);
     const installSync = (module: unknown) => {
-      (module as EmscriptenModule).NODEFS.stream_ops.fsync = ({ nfd }) => this.#sync(nfd);
+      this.#module = module as EmscriptenModule;
+      this.#module.NODEFS.stream_ops.fsync = ({ nfd }) => this.#sync(nfd);
     };
     return { emscriptenOpts: { ...emscriptenOpts, preRun: [...(emscriptenOpts.preRun ?? []), installSync] } };
   }

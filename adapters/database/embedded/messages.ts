@@ -1,9 +1,14 @@
 import type { MessagePort } from "node:worker_threads";
 
-export interface WorkerSettings {
+export interface FolderSettings {
+  folder: string;
+  /** False for a copy that is read once and thrown away. */
+  isDurable: boolean;
+}
+
+export interface WorkerSettings extends FolderSettings {
   /** Deno cannot poll a Worker's parent port, so messages use a channel of their own. */
   port: MessagePort;
-  folder: string;
 }
 
 export type ToWorker =

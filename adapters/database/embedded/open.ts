@@ -1,44 +1,66 @@
-import { resolve } from "node:path";
 import postgres, { type Sql } from "postgres";
 import { files } from "#embedded-files";
 import type { Log } from "../../../engine/ports/log.ts";
 import { lockDataDir } from "../data-dir-lock.ts";
 import type { Database } from "../database.ts";
 import { DatabaseSetupError } from "../errors.ts";
+import { watchReserve } from "./disk.ts";
+import { layoutOf } from "./layout.ts";
 import { startMaintenance } from "./maintenance.ts";
+import type { FolderSettings } from "./messages.ts";
 import { plantSeedIfMissing } from "./seed.ts";
-import { type PgliteThread, startThread } from "./thread.ts";
+import { startSupervised } from "./supervisor.ts";
+import type { PgliteThread } from "./thread.ts";
 
 const CLOSE_TIMEOUT_SECONDS = 5;
+const RECONNECT_PAUSE_SECONDS = 0.1;
 
-export async function openEmbedded(dataDir: string, log: Log): Promise<Database> {
-  const lock = lockDataDir(dataDir);
-  const thread = await start(resolve(dataDir, "postgres"), log).catch((error) => {
-    lock.release();
-    throw error;
-  });
-  const engine = connect(thread, { isUrgent: true });
-  const reads = connect(thread, { isUrgent: false });
-  const chores = connect(thread, { isUrgent: false });
-  const stopMaintenance = startMaintenance(chores, log);
-
-  async function close(): Promise<void> {
-    await Promise.all([engine, reads].map((sql) => sql.end({ timeout: CLOSE_TIMEOUT_SECONDS })));
-    await stopMaintenance();
-    await chores.end();
-    await thread.close();
-    lock.release();
-  }
-
-  let closing: Promise<void> | undefined;
-  return { kind: "embedded", engine, reads, close: () => (closing ??= close()) };
+export interface BareDatabase extends Database, AsyncDisposable {
+  chores: Sql;
 }
 
-async function start(folder: string, log: Log): Promise<PgliteThread> {
+export async function openEmbedded(dataDir: string, log: Log): Promise<Database> {
+  const { folder, checkpointLock, upgradeBackup } = layoutOf(dataDir);
+  await using parts = new AsyncDisposableStack();
+  parts.use(lockDataDir(dataDir));
+  const database = parts.use(await openFolder({ folder, isDurable: true }, log));
+  parts.defer(startMaintenance(database.chores, checkpointLock, log));
+
+  async function backUpBeforeUpgrade(): Promise<void> {
+    log.info({ file: upgradeBackup }, "Backing up before the upgrade");
+    const { backUpDatabase } = await import("../../backup/back-up.ts");
+    await backUpDatabase(database, upgradeBackup);
+  }
+
+  const running = parts.move();
+  let closing: Promise<void> | undefined;
+  return {
+    kind: "embedded",
+    engine: database.engine,
+    reads: database.reads,
+    whyFull: watchReserve(folder, log),
+    backUpBeforeUpgrade,
+    close: () => (closing ??= running.disposeAsync()),
+  };
+}
+
+/** With no lock and no maintenance, for a caller that has the folder to itself. */
+export async function openFolder(settings: FolderSettings, log: Log): Promise<BareDatabase> {
+  const { folder } = settings;
   await plantSeedIfMissing(folder, files.readSeed).catch((cause: Error) => {
     throw new DatabaseSetupError(`Cannot create the embedded database in ${folder}: ${cause.message}`, { cause });
   });
-  return startThread(folder, log);
+  const thread = await startSupervised(settings, log);
+  const engine = connect(thread, { isUrgent: true });
+  const reads = connect(thread, { isUrgent: false });
+  const chores = connect(thread, { isUrgent: false });
+
+  async function close(): Promise<void> {
+    await Promise.all([engine, reads, chores].map((sql) => sql.end({ timeout: CLOSE_TIMEOUT_SECONDS })));
+    await thread.close();
+  }
+
+  return { kind: "embedded", engine, reads, chores, close, [Symbol.asyncDispose]: close };
 }
 
 function connect(thread: PgliteThread, { isUrgent }: { isUrgent: boolean }): Sql {
@@ -49,6 +71,7 @@ function connect(thread: PgliteThread, { isUrgent }: { isUrgent: boolean }): Sql
       socket: () => thread.connect(isUrgent),
       max: 1,
       max_lifetime: null,
+      backoff: () => RECONNECT_PAUSE_SECONDS,
       fetch_types: false,
       onnotice: false,
     },

@@ -3,11 +3,14 @@ import { join } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
 import { files } from "#embedded-files";
 import { DurableFs } from "./durable-fs.ts";
+import type { FolderSettings } from "./messages.ts";
 
 const settings = {
-  fsync: "on",
   // fdatasync, the default, never leaves the WebAssembly runtime.
   wal_sync_method: "fsync",
+  // What makes a copy of the live folder recoverable.
+  full_page_writes: "on",
+  wal_level: "replica",
   shared_buffers: "16MB",
   min_wal_size: "32MB",
   // Keeps ANALYZE short: it samples 300 rows for each unit.
@@ -23,13 +26,19 @@ const FSYNC_OFF_FLAG = "-F";
 /** PGlite leaves a statement that failed in the ordinary way by "exiting" with this status. */
 const SQL_ERROR_STATUS = 100;
 
-/** `crash` must not return: after a PANIC, PGlite would spin for ever. */
-export async function startPglite(folder: string, crash: (reason: string) => never): Promise<PGlite> {
+/** `halt` must not return: after a PANIC, PGlite would spin for ever. */
+export async function startPglite(
+  { folder, isDurable }: FolderSettings,
+  halt: (reason: string) => never,
+): Promise<PGlite> {
   // PGlite would run initdb over whatever is left.
-  if (!existsSync(join(folder, "PG_VERSION")))
-    crash("its PG_VERSION file is missing. Restore the folder from a backup");
+  if (!existsSync(join(folder, "PG_VERSION"))) halt("its PG_VERSION file is missing. Restore the folder from a backup");
   const wasm = await WebAssembly.compile(files.readWasm());
   const bundle = new Uint8Array(files.readBundle()).buffer;
+  const crash = (reason: string): never => {
+    fs.closeAll();
+    return halt(reason);
+  };
   const fs = new DurableFs(folder, crash);
   const pglite = await PGlite.create({
     fs,
@@ -40,7 +49,7 @@ export async function startPglite(folder: string, crash: (reason: string) => nev
     fsBundle: { arrayBuffer: async () => bundle } as Blob,
     startParams: [
       ...PGlite.defaultStartParams.filter((param) => param !== FSYNC_OFF_FLAG),
-      ...Object.entries(settings).flatMap(([name, value]) => ["-c", `${name}=${value}`]),
+      ...Object.entries({ ...settings, fsync: isDurable }).flatMap(([name, value]) => ["-c", `${name}=${value}`]),
     ],
     onStderr: (line) => /^(FATAL|PANIC): /.test(line) && crash(line),
   });

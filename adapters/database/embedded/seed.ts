@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
-import { mkdir, open, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { gunzipSync } from "node:zlib";
+import { syncAll } from "../sync-files.ts";
 
 /** A freshly initialized Postgres folder. Unpacking it takes a fraction of the time and memory that initdb needs. */
 export interface Seed {
@@ -10,8 +11,6 @@ export interface Seed {
   /** Contents are gzipped, then base64. */
   files: Record<string, string>;
 }
-
-const SYNCS_AT_ONCE = 32;
 
 /** The folder appears whole or not at all, so a kill or a power cut during the first start does no harm. */
 export async function plantSeedIfMissing(target: string, readSeed: () => Promise<Buffer>): Promise<void> {
@@ -26,16 +25,4 @@ export async function plantSeedIfMissing(target: string, readSeed: () => Promise
   await syncAll([...Object.keys(seed.files), ...seed.folders, ""].map((name) => join(draft, name)));
   await rename(draft, target);
   await syncAll([dirname(target)]);
-}
-
-/** Several at once, so that the file system can share journal commits between them. */
-async function syncAll(paths: string[]): Promise<void> {
-  const remaining = paths.values();
-  const syncRemaining = async () => {
-    for (const path of remaining) {
-      await using file = await open(path);
-      await file.sync();
-    }
-  };
-  await Promise.all(Array.from({ length: SYNCS_AT_ONCE }, syncRemaining));
 }

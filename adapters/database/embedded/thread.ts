@@ -1,8 +1,7 @@
 import { MessageChannel, Worker } from "node:worker_threads";
 import { files } from "#embedded-files";
-import type { Log } from "../../../engine/ports/log.ts";
 import { DatabaseSetupError } from "../errors.ts";
-import type { FromWorker, ToWorker, WorkerSettings } from "./messages.ts";
+import type { FolderSettings, FromWorker, ToWorker, WorkerSettings } from "./messages.ts";
 import { WorkerSocket } from "./worker-socket.ts";
 
 export interface PgliteThread {
@@ -10,35 +9,39 @@ export interface PgliteThread {
   close(): Promise<void>;
 }
 
-/** Starts PGlite on `folder`. Should it crash later, the process exits: the next start recovers from the WAL. */
-export async function startThread(folder: string, log: Log): Promise<PgliteThread> {
+/** Starts PGlite. Should it crash later, its connections break and `onCrash` is told why. */
+export async function startThread(settings: FolderSettings, onCrash: (reason: string) => void): Promise<PgliteThread> {
   const { port1: port, port2: workerPort } = new MessageChannel();
-  const workerData: WorkerSettings = { port: workerPort, folder };
+  const workerData: WorkerSettings = { ...settings, port: workerPort };
   const worker = new Worker(files.workerUrl, { workerData, transferList: [workerPort] });
   const sockets = new Map<number, WorkerSocket>();
   const ready = Promise.withResolvers<void>();
   const closed = Promise.withResolvers<void>();
   let connectionCount = 0;
+  let isReady = false;
 
-  let onCrash = (reason: string) => {
-    port.close();
-    void worker.terminate();
-    ready.reject(new DatabaseSetupError(`Cannot open the embedded database in ${folder}: ${reason}`));
-  };
-  worker.on("error", (error: Error) => onCrash(error.message));
+  function crash(reason: string): void {
+    if (isReady) onCrash(reason);
+    else ready.reject(new DatabaseSetupError(`Cannot open the embedded database in ${settings.folder}: ${reason}`));
+    for (const socket of sockets.values()) socket.break(reason);
+    closed.resolve();
+  }
+
+  worker.on("error", (error: Error) => crash(error.message));
   port.on("message", (message: FromWorker) => {
     if (message.kind === "output") sockets.get(message.connection)?.receive(message.bytes);
-    else if (message.kind === "crashed") onCrash(message.reason);
-    else (message.kind === "ready" ? ready : closed).resolve();
+    else if (message.kind === "crashed") crash(message.reason);
+    else if (message.kind === "closed") closed.resolve();
+    else {
+      isReady = true;
+      ready.resolve();
+    }
+  });
+  const ended = closed.promise.then(() => {
+    port.close();
+    return worker.terminate();
   });
   await ready.promise;
-  onCrash = (reason) => {
-    log.error(
-      { folder, reason },
-      "The embedded database stopped. Committed work is safe: fix the cause and start again",
-    );
-    process.exit(1);
-  };
 
   return {
     connect(isUrgent) {
@@ -49,9 +52,7 @@ export async function startThread(folder: string, log: Log): Promise<PgliteThrea
     },
     async close() {
       port.postMessage({ kind: "close" } satisfies ToWorker);
-      await closed.promise;
-      port.close();
-      await worker.terminate();
+      await ended;
     },
   };
 }

@@ -28,6 +28,12 @@ export class WorkerSocket extends EventEmitter {
     this.emit("data", Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
   }
 
+  /** The other side has crashed. */
+  break(reason: string): void {
+    this.emit("error", new Error(reason));
+    this.destroy();
+  }
+
   end(): void {
     this.destroy();
   }

@@ -4,8 +4,8 @@ import type { FromWorker, ToWorker, WorkerSettings } from "./messages.ts";
 import { execute, startPglite } from "./pglite.ts";
 import { SharedSession } from "./shared-session.ts";
 
-const { port, folder }: WorkerSettings = workerData;
-const pglite = await startPglite(folder, crash);
+const { port, ...settings }: WorkerSettings = workerData;
+const pglite = await startPglite(settings, crash);
 const session = new SharedSession((request) => execute(pglite, request));
 
 port.on("message", (message: ToWorker) => {

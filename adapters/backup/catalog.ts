@@ -1,0 +1,49 @@
+import type { TransactionSql } from "postgres";
+
+/** Names are as they are stored, and `identifier` and `type` are ready for SQL. */
+export interface Table {
+  name: string;
+  identifier: string;
+  columns: { name: string; identifier: string; type: string; isVariable: boolean }[];
+  pageCount: number;
+}
+
+/**
+ * What belongs to running nodes stays behind: their census, their addresses, and their messages to each other, for
+ * none of which a caller has had an OK. So does any unlogged table. The migrations are in the header.
+ */
+const LEFT_BEHIND = ["node", "node_address", "queue_message", "migration"];
+
+/** The tables that a backup holds. */
+export async function readTables(sql: TransactionSql): Promise<Table[]> {
+  const tables = await sql<Table[]>`
+    select relname as name, format('froe.%I', relname) as identifier,
+      (pg_relation_size(oid) / current_setting('block_size')::int)::int as "pageCount",
+      (
+        select json_agg(json_build_object(
+          'name', attname, 'identifier', quote_ident(attname),
+          'type', format_type(atttypid, atttypmod), 'isVariable', attlen < 0
+        ) order by attnum)
+        from pg_attribute where attrelid = pg_class.oid and attnum > 0 and not attisdropped and attgenerated = ''
+      ) as columns
+    from pg_class where relnamespace = 'froe'::regnamespace and relkind = 'r' and relpersistence = 'p'
+    order by relname`;
+  return tables.filter(({ name }) => !LEFT_BEHIND.includes(name));
+}
+
+export async function readSequences(sql: TransactionSql): Promise<Record<string, string>> {
+  const sequences = await sql<{ name: string; value: string }[]>`
+    select sequencename as name, last_value::text as value from pg_sequences
+    where schemaname = 'froe' and last_value is not null`;
+  return Object.fromEntries(sequences.map(({ name, value }) => [name, value]));
+}
+
+/** Returns the statements that put them back, which checks every row. Meanwhile rows may come in any order. */
+export async function dropForeignKeys(sql: TransactionSql): Promise<string[]> {
+  const keys = await sql<{ drop: string; add: string }[]>`
+    select format('alter table %s drop constraint %I', conrelid::regclass, conname) as drop,
+      format('alter table %s add constraint %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid)) as add
+    from pg_constraint where connamespace = 'froe'::regnamespace and contype = 'f' and conparentid = 0`;
+  for (const { drop } of keys) await sql.unsafe(drop);
+  return keys.map(({ add }) => add);
+}

@@ -1,0 +1,12 @@
+import { resolve } from "node:path";
+
+/** What the embedded store keeps in a data folder. */
+export function layoutOf(dataDir: string) {
+  return {
+    folder: resolve(dataDir, "postgres"),
+    /** Held during a checkpoint, and while a backup copies the folder. */
+    checkpointLock: resolve(dataDir, "checkpoint-lock"),
+    restoreDraft: resolve(dataDir, "postgres.restoring"),
+    upgradeBackup: resolve(dataDir, "before-upgrade.froe"),
+  };
+}
