@@ -7,6 +7,7 @@ import { armSignal } from "./durable/signals.ts";
 import { requestWait } from "./durable/wait.ts";
 import { pauseWorkflow } from "./flow/pause.ts";
 import { deleteRateLimit, pauseRateLimit, putRateLimit } from "./flow/rate-limit-admin.ts";
+import { removeExpired } from "./retention/remove-expired.ts";
 import { cancelById } from "./runs/cancel.ts";
 import { recordChunk, recordLogLine } from "./runs/record-output.ts";
 import { replayById } from "./runs/replay.ts";
@@ -81,6 +82,8 @@ const transitions = {
   "durable.restore": restoreTask,
   "durable.branch": branchTask,
   "durable.signal": armSignal,
+
+  "retention.remove": removeExpired,
 };
 
 type Transitions = typeof transitions;

@@ -9,12 +9,15 @@ import { PartitionLoop } from "./partition/loop.ts";
 import { router } from "./partition/router.ts";
 import { Timebase } from "./partition/timebase.ts";
 import type { Policy } from "./policy.ts";
+import type { Archive } from "./ports/archive.ts";
 import type { Clock } from "./ports/clock.ts";
 import type { Census, Leases, NodeIdentity } from "./ports/leases.ts";
 import type { Log } from "./ports/log.ts";
 import type { Reader } from "./ports/reader.ts";
 import type { Store } from "./ports/store.ts";
 import { refuseWhenFull, type WhyFull } from "./refuse-when-full.ts";
+import { Pace, rhythmOf } from "./retention/pace.ts";
+import { Pruner } from "./retention/pruner.ts";
 import type { Effect } from "./state/tenant.ts";
 import type { Delivery } from "./workers/messages.ts";
 
@@ -23,6 +26,8 @@ export interface EngineOptions {
   readonly store: Store;
   readonly leases: Leases;
   readonly reader: Reader;
+  /** Without it, retention removes nothing. */
+  readonly archive?: Archive;
   /** Absent where there can be no other node. */
   readonly links?: Links;
   readonly clock: Clock;
@@ -42,6 +47,7 @@ export class Engine {
   readonly #keeper: LeaseKeeper;
   readonly #cluster: Cluster | undefined;
   readonly #listeners: Listeners;
+  readonly #pruner: Pruner | undefined;
   #isTakingSqlTriggers = false;
 
   static async start(options: EngineOptions): Promise<Engine> {
@@ -51,16 +57,19 @@ export class Engine {
   }
 
   private constructor(options: EngineOptions) {
-    const { node, links, clock, log } = options;
+    const { node, links, archive, policy, clock, log } = options;
     const time = new Timebase(clock);
     const ids = new IdMint(options.entropy);
-    const shared = { ...options, nodeId: node.id, time, ids };
+    const pace = new Pace();
+    const shared = { ...options, store: pace.watch(options.store), nodeId: node.id, time, ids };
     const loop = new PartitionLoop({ ...shared, act: (tenantId, effects) => this.#act(tenantId, effects) });
     const cluster = links && new Cluster({ ...shared, ...links, loop });
     this.#options = options;
     this.#loop = loop;
     this.#cluster = cluster;
     this.#listeners = new Listeners(cluster?.hints, clock, log);
+    if (archive && node.runsEngine && policy.retentionMs !== undefined)
+      this.#pruner = new Pruner({ ...shared, archive, loop, pace, rhythm: rhythmOf(policy.retentionMs) });
     this.#keeper = new LeaseKeeper({
       ...shared,
       loop,
@@ -93,6 +102,7 @@ export class Engine {
 
   /** Commits what waits, and gives the node's partitions to the others. */
   async close(): Promise<void> {
+    this.#pruner?.stop();
     await this.#keeper
       .leave()
       .catch((error) => this.#options.log.warn({ error }, "Cannot hand the leases over; they will expire"));
@@ -106,6 +116,7 @@ export class Engine {
       wake: () => this.hurry(),
     });
     await this.#keeper.start();
+    this.#pruner?.start();
     if (this.hasPeers) void this.#cluster?.wakeOthers("node.joined");
   }
 

@@ -13,6 +13,7 @@ import type { Registration } from "../../../engine/workers/register.ts";
 import type { TaskDraft, WorkflowDraft } from "../../../engine/workflows/draft.ts";
 import type { Workflow } from "../../../engine/workflows/workflow.ts";
 import { FakeWorker } from "./fake-worker.ts";
+import { MemoryArchive } from "./memory-archive.ts";
 import { MemoryDatabase } from "./memory-database.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
@@ -31,6 +32,7 @@ export class World {
   readonly tenantId = "707d0855-80ab-4e1f-a156-f1c4546cbf52";
   readonly clock = new VirtualClock();
   readonly database = new MemoryDatabase(() => this.nowMs);
+  readonly archive = new MemoryArchive(this.database);
   /** Set it in a test that means to cause errors, and look at them there. */
   expectedErrors: string[] | undefined;
   readonly #policy: Policy;
@@ -41,8 +43,9 @@ export class World {
   #startCount = 0;
   #suspendedMs = 0;
 
+  /** It keeps everything for ever, unless the policy gives a period. */
   static async create(policy: Partial<Policy> = {}): Promise<World> {
-    const world = new World({ ...defaultPolicy, ...policy });
+    const world = new World({ ...defaultPolicy, retentionMs: undefined, ...policy });
     world.database.tenants.add(world.tenantId);
     await world.restart();
     return world;
@@ -80,6 +83,7 @@ export class World {
         store: database,
         leases: database,
         reader: database,
+        archive: this.archive,
         clock,
         policy: this.#policy,
         log: { debug: ignore, info: ignore, warn: ignore, error },
