@@ -1,9 +1,16 @@
 import { expect, test } from "bun:test";
 import { defaultCapacity } from "../../engine/capacity.ts";
+import type { Change } from "../../engine/ports/store.ts";
 import { Ledger, NOT_LOADED } from "../../engine/state/ledger.ts";
 import { Lines } from "../../engine/state/lines.ts";
-import { comparePositions, LINE_START, type Position, type Ticket } from "../../engine/state/ticket.ts";
-import { Random } from "../simulation/random.ts";
+import {
+  comparePositions,
+  LINE_START,
+  listTicketChanges,
+  type Position,
+  type Ticket,
+} from "../../engine/state/ticket.ts";
+import { Random } from "../support/random.ts";
 
 const LINE = "line";
 const after = (tickets: readonly Ticket[], position: Position) =>
@@ -36,7 +43,9 @@ test.each([1, 2, 3, 4, 5])(
     }
 
     function commit(): void {
-      for (const change of lines.changes()) {
+      const changes: Change<Ticket>[] = [];
+      listTicketChanges(stored, truth, changes);
+      for (const change of changes) {
         stored = stored.filter((ticket) => !change.before || comparePositions(ticket, change.before) !== 0);
         if (change.after) stored.push(change.after);
       }

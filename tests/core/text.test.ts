@@ -4,7 +4,7 @@ import { Refusal } from "../../engine/refusal.ts";
 import { toKey } from "../../engine/text/digest.ts";
 import { parseDuration } from "../../engine/text/duration.ts";
 import { checkJson, checkJsonObject, type JsonText, jsonMembers } from "../../engine/text/json.ts";
-import { Random } from "../simulation/random.ts";
+import { Random } from "../support/random.ts";
 
 const textFrom = (random: Random, pieces: string[], most: number) =>
   Array.from({ length: random.between(0, most) }, () => random.pick(pieces)).join("");

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { Refusal } from "../../engine/refusal.ts";
 import { checkCron, latestTick, nextTick } from "../../engine/triggers/cron-times.ts";
-import { seeded } from "./seeded.ts";
+import { Random } from "../support/random.ts";
 
 const DAY_MS = 86_400_000;
 
@@ -100,7 +100,7 @@ test("the latest tick excludes its lower bound and includes its upper one", () =
 });
 
 test("the latest tick of a random cron is the one that stepping forward finds", () => {
-  const { below, pick } = seeded(11);
+  const { below, pick } = new Random(11);
   const field = (min: number, max: number) => {
     const low = min + below(max - min);
     return pick(["*", "*", `${low}`, `${low},${max}`, `${low}-${max}`, `${low}-${max}/2`]);

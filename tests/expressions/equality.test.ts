@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { requiredEquality, valueAt } from "../../engine/expressions/equality.ts";
 import { evaluateBoolean, Variables } from "../../engine/expressions/expression.ts";
 import type { JsonText } from "../../engine/text/json.ts";
-import { seeded } from "./seeded.ts";
+import { Random } from "../support/random.ts";
 
 test.each([
   "input.a.b == 7",
@@ -33,7 +33,7 @@ test("values and paths that differ are spelled differently", () => {
 });
 
 test("whenever a condition is true, the input holds its required value", () => {
-  const { below, pick } = seeded(5);
+  const { below, pick } = new Random(5);
   const scalars = [
     "1",
     "1.0",

@@ -5,7 +5,7 @@ import { StepActionEventSchema } from "../../adapters/grpc/gen/reports_pb.ts";
 import { WorkflowService } from "../../adapters/grpc/gen/services_pb.ts";
 import "../../adapters/grpc/transport/codec.ts";
 import { decodePlain, encodePlain } from "../../adapters/grpc/transport/plain-codec.ts";
-import { Random } from "../simulation/random.ts";
+import { Random } from "../support/random.ts";
 
 const random = new Random(1);
 const text = () => random.pick(["", "a", "é😀\0", "half \ud800", "x".repeat(200), "y".repeat(6_000)]);

@@ -1,9 +1,10 @@
 import type { TenantChanges } from "../../engine/ports/store.ts";
 import type { Run } from "../../engine/runs/run.ts";
 import type { Task } from "../../engine/runs/task.ts";
-import type { TableName } from "../../engine/state/tables.ts";
+import type { Rows, TableName } from "../../engine/state/tables.ts";
 import type { Assignment } from "../../engine/workers/messages.ts";
 import { CHILD_COUNT } from "./durable-handler.ts";
+import { type Hold, Holdings } from "./holdings.ts";
 import type { Universe } from "./universe.ts";
 import { CRON_INTERVAL_MS, type Input, KEY_LIMIT, RATE } from "./workflows.ts";
 
@@ -17,6 +18,8 @@ export class Checker {
   readonly #universe: Universe;
   readonly #tenantId: string;
   readonly #live = new Map<string, Run>();
+  readonly #holdings = new Holdings();
+  readonly #tables: { [T in TableName]?: Map<string, Rows[T]> } = {};
   readonly #delivered = new Set<string>();
   readonly #origins = new Set<string>();
   readonly #rateStartsMs: number[] = [];
@@ -72,40 +75,32 @@ export class Checker {
       );
       if (isDone) this.#live.delete(after.id);
       else this.#live.set(after.id, after);
+      this.#holdings.set(after.id, isDone ? [] : this.#holdsOf(after));
     }
-    if (rows.runs) this.#checkLimits();
+    for (const limit of this.#holdings.takeExceeded()) this.#universe.require(false, () => `too many hold ${limit}`);
   }
 
-  #checkLimits(): void {
-    const running = this.liveRuns.flatMap((run) => run.tasks.filter(attemptOf).map((task) => ({ run, task })));
-    for (const [workerId, on] of Map.groupBy(running, ({ task }) => attemptOf(task)?.workerId ?? "")) {
-      const shares = new Map(on.map(({ run, task }) => [attemptOf(task)?.batch?.id ?? task.id, this.workflowOf(run)]));
-      const used = { default: 0, durable: 0 };
-      for (const name of shares.values()) used[name === "durable" ? "durable" : "default"] += name === "heavy" ? 2 : 1;
-      for (const [pool, limit] of this.#table("workers").get(workerId)?.slots ?? []) {
-        this.#universe.require(
-          used[pool as keyof typeof used] <= limit,
-          () => `worker ${workerId} is over its ${pool} slots`,
-        );
-      }
-    }
-    const holders = new Map<string, Set<string>>();
-    const hold = (limit: string, most: number, holder: string) => {
-      holders.set(limit, (holders.get(limit) ?? new Set()).add(holder));
-      this.#universe.require((holders.get(limit)?.size ?? 0) <= most, () => `more than ${most} hold ${limit}`);
-    };
-    for (const { run, task } of running) {
-      const [name, { key }] = [this.workflowOf(run), inputOf(run)];
-      if (["keyed", "keyed-run", "shared-2"].includes(name)) hold(`${name} ${key}`, KEY_LIMIT, run.id);
-      if (name.startsWith("shared")) hold("shared", KEY_LIMIT, run.id);
+  #holdsOf(run: Run): Hold[] {
+    const name = this.workflowOf(run);
+    const holds: Hold[] = [];
+    const hold = (limit: string, most: number, holder = run.id, units = 1) =>
+      holds.push({ limit, most, holder, units });
+    for (const task of run.tasks) {
+      const attempt = attemptOf(task);
+      if (!attempt) continue;
+      const pool = name === "durable" ? "durable" : "default";
+      const slots = new Map(this.#table("workers").get(attempt.workerId)?.slots).get(pool) ?? 0;
+      hold(`${pool} slots of ${attempt.workerId}`, slots, attempt.batch?.id ?? task.id, name === "heavy" ? 2 : 1);
+      if (["keyed", "keyed-run", "shared-2"].includes(name)) hold(`${name} ${inputOf(run).key}`, KEY_LIMIT);
+      if (name.startsWith("shared")) hold("shared", KEY_LIMIT);
       // Each version of a task has batches of its own.
-      if (name === "batched") hold(`batches ${run.versionId} ${key}`, 1, attemptOf(task)?.batch?.id ?? "");
+      if (name === "batched") hold(`batches ${run.versionId} ${inputOf(run).key}`, 1, attempt.batch?.id);
     }
     // A replay runs under the old run's id, without claiming its key again.
-    for (const run of this.liveRuns) {
-      const isReplay = run.tasks[0]?.history.some(([kind]) => kind === "replayed");
-      if (this.workflowOf(run) === "once" && !isReplay) hold(`once ${inputOf(run).key}`, 1, run.id);
+    if (name === "once" && !run.tasks[0]?.history.some(([kind]) => kind === "replayed")) {
+      hold(`once ${inputOf(run).key}`, 1);
     }
+    return holds;
   }
 
   /** Once every run has ended, and timers have had time to run out. */
@@ -183,7 +178,9 @@ export class Checker {
       ?.tasks.find(({ id }) => id === taskId);
   }
 
-  #table<T extends TableName>(name: T) {
-    return this.#universe.database.table(this.#tenantId, name);
+  #table<T extends TableName>(name: T): Map<string, Rows[T]> {
+    const tables: { [Name in T]?: Map<string, Rows[Name]> } = this.#tables;
+    tables[name] ??= this.#universe.database.table(this.#tenantId, name);
+    return tables[name];
   }
 }

@@ -48,7 +48,7 @@ export const plantedBugs: Record<string, { file: string; correct: string; wrong:
   },
   "a loaded ticket that overrules an uncommitted change": {
     file: "engine/state/window.ts",
-    correct: "!this.#changeAt(ticket) && ",
+    correct: "!isRemoved(ticket) && ",
     wrong: "",
   },
   "a result that only a hint can bring": {

@@ -1,10 +1,10 @@
 import { type Capacity, defaultCapacity } from "../../engine/capacity.ts";
 import { derivedId } from "../../engine/text/digest.ts";
+import type { Random } from "../support/random.ts";
 import { Broker } from "./broker.ts";
 import { Checker } from "./checker.ts";
 import { Client } from "./client.ts";
 import { SimulatedNode } from "./node.ts";
-import type { Random } from "./random.ts";
 import { Universe } from "./universe.ts";
 import { Workload } from "./workload.ts";
 
@@ -13,6 +13,8 @@ const STORM_MS = 25_000;
 const AFTERMATH_MS = 25_000;
 /** Far more than the backlog of any seed needs, and far less than the tasks' schedule timeout. */
 const DRAIN_MS_MAX = 900_000;
+/** A jump from one extreme to the other outlasts a lease. */
+const SKEW_MS_MAX = 4_000;
 
 /** One seed: a cluster under load and faults, then a calm in which every run must end. Read its `violations`. */
 export async function simulate(seed: number, print?: (line: string) => void): Promise<Universe> {
@@ -53,6 +55,11 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   }
   for (let count = random.between(0, 6); count > 0; count--) {
     clock.after(random.between(0, STORM_MS), () => harm(random, random.pick(nodes)));
+  }
+  for (let count = random.pick([0, 0, 1, 2]); count > 0; count--) {
+    clock.after(random.between(0, STORM_MS), () =>
+      universe.skewDatabaseClock(random.between(-SKEW_MS_MAX, SKEW_MS_MAX)),
+    );
   }
   await runUntil(() => false, STORM_MS);
 

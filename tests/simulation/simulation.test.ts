@@ -19,6 +19,7 @@ test(
       "stop",
       "pause",
       "cut off",
+      "clock jump",
       "fenced",
       "databaseError",
       "duplicate",

@@ -1,6 +1,6 @@
 import { MemoryDatabase } from "../core/support/memory-database.ts";
 import { VirtualClock } from "../core/support/virtual-clock.ts";
-import { Random } from "./random.ts";
+import { Random } from "../support/random.ts";
 
 const START_MS = Date.UTC(2030, 0, 1);
 
@@ -29,13 +29,14 @@ const CALM: Weather = {
 export class Universe {
   readonly random: Random;
   readonly clock = new VirtualClock();
-  readonly database = new MemoryDatabase(() => this.nowMs);
+  readonly database = new MemoryDatabase(() => this.nowMs + this.#databaseSkewMs);
   readonly violations: string[] = [];
   /** How often each notable thing happened, to show that the seeds reach them all. */
   readonly counts = new Map<string, number>();
   weather: Weather = CALM;
   /** Sums up all that was noted: two runs of one seed must agree on it. */
   fingerprint = 0;
+  #databaseSkewMs = 0;
   readonly #print: ((line: string) => void) | undefined;
 
   constructor(seed: number, print?: (line: string) => void) {
@@ -43,7 +44,7 @@ export class Universe {
     this.#print = print;
   }
 
-  /** True time, which is also the database's. */
+  /** True time. */
   get nowMs(): number {
     return START_MS + this.clock.monotonicMs();
   }
@@ -59,6 +60,12 @@ export class Universe {
       droppedHint: this.random.pick([0, 0.5, 1]),
       workerTrouble: upTo(0.1),
     };
+  }
+
+  /** The database's clock jumps to this far from true time, and stays there. */
+  skewDatabaseClock(skewMs: number): void {
+    this.note("clock jump", `${skewMs}`);
+    this.#databaseSkewMs = skewMs;
   }
 
   calm(): void {

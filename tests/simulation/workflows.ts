@@ -1,6 +1,6 @@
 import type { ConcurrencyStrategy } from "../../engine/workflows/definition.ts";
 import type { TaskDraft, WorkflowDraft } from "../../engine/workflows/draft.ts";
-import type { Random } from "./random.ts";
+import type { Random } from "../support/random.ts";
 
 export const KEY_LIMIT = 2;
 export const RATE = { key: "rate", limit: 4, windowMs: 2_000 };

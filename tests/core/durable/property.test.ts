@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import type { Assignment } from "../../../engine/workers/messages.ts";
-import { seeded } from "../../expressions/seeded.ts";
+import { Random } from "../../support/random.ts";
 import { START_MS } from "../support/world.ts";
 import { SimulatedInvocation } from "./simulated-sdk.ts";
 import { event, loseResults, push, sleep, startDurable } from "./support.ts";
@@ -30,7 +30,7 @@ async function runStrands(sdk: SimulatedInvocation, plan: StepKind[][], trace: s
 }
 
 async function simulate(seed: number) {
-  const { below, pick } = seeded(seed * 7_919);
+  const { below, pick } = new Random(seed);
   const task = { name: "task", isDurable: true, retries: 1_000, timeout: "1h", slots: [["durable", 1]] as const };
   const { world, taskId, worker, childWorker, first } = await startDurable({ tasks: [task] });
   const plan = STRANDS.map(() =>

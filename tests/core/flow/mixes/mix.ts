@@ -1,9 +1,9 @@
 import type { Command } from "../../../../engine/commands.ts";
 import { toJson } from "../../../../engine/text/json.ts";
-import { seeded } from "../../../expressions/seeded.ts";
+import { Random } from "../../../support/random.ts";
 import { World } from "../../support/world.ts";
 import { pause, unpause } from "../support.ts";
-import { type Plan, RATE_LIMIT, RATE_WINDOW_MS, type Random, randomInput, randomPlans } from "./plan.ts";
+import { type Plan, RATE_LIMIT, RATE_WINDOW_MS, randomInput, randomPlans } from "./plan.ts";
 import { type Live, Witness, WORKER_SLOTS } from "./witness.ts";
 
 const DRAIN_SECONDS_MAX = 900;
@@ -19,7 +19,7 @@ export class Mix {
 
   static async create(seed: number): Promise<Mix> {
     // Small seeds would all begin with the same choices.
-    const mix = new Mix(await World.create(), seeded((seed * 2_654_435_761) % 2_147_483_647));
+    const mix = new Mix(await World.create(), new Random(seed));
     await mix.#setUp();
     return mix;
   }

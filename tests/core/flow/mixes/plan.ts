@@ -1,9 +1,8 @@
 import type { ConcurrencyStrategy } from "../../../../engine/workflows/definition.ts";
 import type { ConcurrencyDraft, TaskDraft } from "../../../../engine/workflows/draft.ts";
-import type { seeded } from "../../../expressions/seeded.ts";
+import type { Random } from "../../../support/random.ts";
 import type { WorkflowSketch } from "../../support/world.ts";
 
-export type Random = ReturnType<typeof seeded>;
 export type TaskSketch = Omit<TaskDraft, "action">;
 export type Plan = WorkflowSketch & { tasks: TaskSketch[]; concurrency: ConcurrencyDraft[] };
 

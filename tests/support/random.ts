@@ -1,4 +1,4 @@
-/** Mulberry32. Every choice in a simulation comes from one of these, so a seed replays exactly. */
+/** Mulberry32: a repeatable source of choices, so that a seed replays exactly. `below` and `pick` may be detached. */
 export class Random {
   #state: number;
 
@@ -22,9 +22,9 @@ export class Random {
     return this.fraction() < probability;
   }
 
-  pick<T>(items: readonly T[]): T {
-    return items[this.between(0, items.length - 1)] as T;
-  }
+  readonly below = (bound: number): number => this.between(0, bound - 1);
+
+  readonly pick = <T>(items: readonly T[]): T => items[this.below(items.length)] as T;
 
   /** Mostly near the low end, with a long tail. */
   delayMs(mostMs: number): number {
