@@ -1,4 +1,5 @@
 import { afterAll, describe, setDefaultTimeout } from "bun:test";
+import { shortSoakCase } from "../soak/short.ts";
 import { killAllFroes, STORES } from "../support/froe.ts";
 import { killCases } from "./kills.ts";
 import { recoveryCases } from "./recovery.ts";
@@ -10,4 +11,5 @@ afterAll(killAllFroes);
 describe.concurrent.each([...STORES])("on %s", (store) => {
   killCases(store);
   recoveryCases(store);
+  shortSoakCase(store === "embedded" ? "embedded" : "cluster");
 });

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DEAD_AFTER_MS, HEARTBEAT_STORE_INTERVAL_MS } from "../../engine/workers/worker.ts";
 import { type Froe, type Store, startFroe } from "../support/froe.ts";
 import { LightClient, LightWorker, RunStatus } from "../support/light-client.ts";
+import { Relay } from "../support/relay.ts";
 import { startNodeScript } from "../support/sdk.ts";
 import { eventually } from "../support/wait.ts";
 
@@ -71,6 +72,34 @@ export function recoveryCases(store: Store): void {
     using client = new LightClient(froe);
     expect(await outputOf(client, held.runId)).toEqual({ by: "heir" });
     expect(heir.assigned).toHaveLength(1);
+  });
+
+  test("an assignment swallowed by a connection that breaks comes again in 20 s, for free, and alone", async () => {
+    await using froe = await startFroe({ store });
+    using client = new LightClient(froe);
+    using relay = await Relay.start(froe.grpcPort);
+    const relayed = { grpcPort: relay.port, handshake: froe.handshake };
+    const actions = [await client.putTask("job", { retries: 1 })];
+    using before = await LightWorker.start(relayed, { actions });
+    const arrivedId = await client.trigger("job");
+    const arrived = await before.assignment();
+    await before.reportStarted(arrived);
+
+    relay.swallows = "answers";
+    const swallowedId = await client.trigger("job");
+    await eventually(() => relay.swallowed.includes(swallowedId), { what: "the assignment to be swallowed" });
+    relay.cut();
+    using after = await LightWorker.start(relayed, { actions, workerId: before.id });
+    const resent = await after.assignment(0, 20_000);
+    expect(resent.workflowRunId).toBe(swallowedId);
+
+    await after.reportFailed(resent, "planned, to use the one retry");
+    await after.reportCompleted(await after.assignment(1), '{"by":"retry"}');
+    await after.reportCompleted(arrived, '{"by":"first attempt"}');
+    expect(await outputOf(client, swallowedId)).toEqual({ by: "retry" });
+    expect(await outputOf(client, arrivedId)).toEqual({ by: "first attempt" });
+    const sent = [before, after].map(({ assigned }) => assigned.map(({ workflowRunId }) => workflowRunId));
+    expect(sent).toEqual([[arrivedId], [swallowedId, swallowedId]]);
   });
 
   test("a second server on the data folder is refused, and the first goes on", async () => {

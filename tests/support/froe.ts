@@ -43,9 +43,12 @@ export function killAllFroes(): void {
 process.on("exit", killAllFroes);
 
 /** The process sees only `env`, so the developer's own DATABASE_URL never reaches it. */
-export function spawnFroe(args: string[], { env = {}, cwd }: { env?: Env; cwd?: string } = {}): FroeProcess {
-  if (!existsSync(froeBinary)) throw new Error(`${froeBinary} does not exist. Run ./compile.sh first.`);
-  const child = spawn(froeBinary, args, { env, cwd: cwd ?? tempDir("cwd") });
+export function spawnFroe(
+  args: string[],
+  { env = {}, cwd, binary = froeBinary }: { env?: Env; cwd?: string; binary?: string } = {},
+): FroeProcess {
+  if (!existsSync(binary)) throw new Error(`${binary} does not exist. Run ./compile.sh first.`);
+  const child = spawn(binary, args, { env, cwd: cwd ?? tempDir("cwd") });
   children.add(child);
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {
@@ -87,6 +90,8 @@ export interface FroeOptions {
 
 /** One node of the compiled binary. Its ports and data stay the same from start to start. */
 export class Froe {
+  /** May be changed between starts. */
+  binary = froeBinary;
   #process: FroeProcess | undefined;
   #handshake: Handshake | undefined;
   #earlierLog = "";
@@ -109,6 +114,11 @@ export class Froe {
   get pid(): number {
     if (!this.#process?.child.pid) throw new Error("Froe has not been started");
     return this.#process.child.pid;
+  }
+
+  /** Resolves when the process of the latest start has ended. */
+  get exited(): Promise<unknown> {
+    return Promise.resolve(this.#process?.exited);
   }
 
   /** What any SDK needs to reach a plaintext server as the default tenant. */
@@ -170,7 +180,7 @@ export class Froe {
 
   #spawn(args: string[]): FroeProcess {
     const database = this.databaseUrl ? ["--database-url", this.databaseUrl] : [];
-    return spawnFroe([...args, "--data-dir", this.dataDir, ...database], { env: this.env });
+    return spawnFroe([...args, "--data-dir", this.dataDir, ...database], { env: this.env, binary: this.binary });
   }
 }
 

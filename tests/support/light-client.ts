@@ -3,7 +3,9 @@ import {
   type AssignedAction,
   DispatcherDefinition,
   StepActionEventType,
+  type StepRunResult,
 } from "@hatchet-dev/typescript-sdk/protoc/dispatcher/dispatcher.js";
+import { EventsServiceDefinition } from "@hatchet-dev/typescript-sdk/protoc/events/events.js";
 import {
   AdminServiceDefinition,
   type CreateWorkflowVersionRequest,
@@ -35,10 +37,12 @@ function connect({ grpcPort, handshake }: Server, service: { fullName: string })
 
 /** Raw gRPC with no retries, so a call that resolves was acknowledged. After a restart, make a new one. */
 export class LightClient implements Disposable {
+  readonly #server: Server;
   readonly #admin: SdkClient;
   readonly #workflows: SdkClient;
 
   constructor(server: Server) {
+    this.#server = server;
     this.#admin = connect(server, AdminServiceDefinition);
     this.#workflows = connect(server, WorkflowServiceDefinition);
   }
@@ -62,6 +66,24 @@ export class LightClient implements Disposable {
   async triggerMany(name: string, inputs: string[]): Promise<string[]> {
     const request = { workflows: inputs.map((input) => ({ name, input })) };
     return (await this.#workflows.unary(workflows.bulkTriggerWorkflow, request)).workflowRunIds;
+  }
+
+  async push(key: string, payload: string): Promise<void> {
+    using events = connect(this.#server, EventsServiceDefinition);
+    await events.unary(EventsServiceDefinition.methods.push, { key, payload, eventTimestamp: new Date() });
+  }
+
+  /** Listens for the run's end, as SDKs do. Fails if the stream ends first. */
+  async result(workflowRunId: string): Promise<StepRunResult[]> {
+    using channel = connect(this.#server, DispatcherDefinition);
+    const stream = channel.bidiStream(dispatcher.subscribeToWorkflowRuns).on("error", ignore);
+    stream.write({ workflowRunId });
+    try {
+      for await (const { results } of stream) return results;
+      throw new Error(`The stream ended before run ${workflowRunId} did.`);
+    } finally {
+      stream.cancel();
+    }
   }
 
   run(runId: string): Promise<GetRunDetailsResponse> {

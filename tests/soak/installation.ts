@@ -1,0 +1,121 @@
+import { appendFileSync, copyFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Froe, type FroeOptions, froeBinary, prepareFroe } from "../support/froe.ts";
+import { startNats } from "../support/nats.ts";
+import { startPostgres } from "../support/postgres.ts";
+import { startRabbitmq } from "../support/rabbitmq.ts";
+import { Relay } from "../support/relay.ts";
+import { startNodeScript } from "../support/sdk.ts";
+import { tempDir } from "../support/temp.ts";
+import { cut, type Fault, freezeFor, outage } from "./faults.ts";
+import { Supervised } from "./supervised.ts";
+
+export const SETUPS = ["embedded", "cluster"] as const;
+export type Setup = (typeof SETUPS)[number];
+
+const WORKER_COUNT = 2;
+/** So that faults alone fail no task, and no tick is meant to be missed. */
+const SETTINGS = { SERVER_MAX_INTERNAL_RETRY_COUNT: "100", FROE_CRON_MISSED_TICKS: "all" };
+
+interface Server {
+  readonly pid: number;
+  start(): Promise<void>;
+}
+
+/** The processes of one soak, and all that can be done to them. Their logs go into `folder`. */
+export class Installation implements AsyncDisposable {
+  readonly nodes: Froe[] = [];
+  readonly faults: Fault[] = [];
+  readonly supervised = { nodes: [] as Supervised[], workers: [] as Supervised[] };
+  readonly startsFile: string;
+  readonly #folder: string;
+  readonly #parts = new AsyncDisposableStack();
+  /** A copy, so that a build during the soak does not change what restarts. */
+  readonly #binary = join(tempDir("binary"), "froe");
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    this.startsFile = join(folder, "starts.jsonl");
+  }
+
+  async start(setup: Setup): Promise<void> {
+    copyFileSync(froeBinary, this.#binary);
+    appendFileSync(this.startsFile, "");
+    if (setup === "cluster") await this.#addCluster();
+    else await this.#addNode("node", {});
+    for (let number = 1; number <= WORKER_COUNT; number++) await this.#addWorker(`worker-${number}`);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#parts.disposeAsync();
+  }
+
+  async #addCluster(): Promise<void> {
+    const [postgres, rabbitmq, nats] = await Promise.all([startPostgres(), startRabbitmq(), startNats()]);
+    this.#addServer("postgres", postgres, () => postgres.stop("immediate"));
+    this.#addServer("rabbitmq", rabbitmq, rabbitmq.stop);
+    this.#addServer("nats", nats, nats.stop);
+    const [databaseUrl, rabbitmqUrl] = [await postgres.createDatabase(), rabbitmq.freshUrl()];
+    for (const name of ["node-1", "node-2"]) {
+      const relayed = async (server: string, direct: string) => {
+        const url = new URL(direct);
+        const relay = this.#parts.use(await Relay.start(Number(url.port)));
+        this.faults.push(cut(`cut node from ${server}`, `${name} to ${server}`, relay));
+        url.port = `${relay.port}`;
+        return url.href;
+      };
+      const env = {
+        SERVER_MSGQUEUE_KIND: "rabbitmq",
+        SERVER_MSGQUEUE_RABBITMQ_URL: await relayed("rabbitmq", rabbitmqUrl),
+        SERVER_MSGQUEUE_PUBSUB_KIND: "nats",
+        SERVER_MSGQUEUE_PUBSUB_NATS_URL: await relayed("nats", nats.url),
+      };
+      await this.#addNode(name, { databaseUrl: await relayed("postgres", databaseUrl), env });
+    }
+  }
+
+  #addServer(name: string, server: Server, crash: () => Promise<void>): void {
+    this.#parts.defer(crash);
+    this.faults.push(outage(`kill ${name}`, name, crash, server.start), {
+      kind: `freeze ${name}`,
+      target: name,
+      strike: (durationMs) => freezeFor(server.pid, durationMs),
+    });
+  }
+
+  async #addNode(name: string, { databaseUrl, env }: FroeOptions): Promise<void> {
+    const node = await prepareFroe({ databaseUrl, env: { ...SETTINGS, ...env } });
+    node.binary = this.#binary;
+    this.nodes.push(node);
+    this.#parts.defer(() => this.#keepLog(name, node.log()));
+    const launch = async () => {
+      await node.start().catch((error) => node.kill().then(() => Promise.reject(error)));
+      return { pid: node.pid, exited: node.exited, stop: (signal: NodeJS.Signals) => node.stop(signal) };
+    };
+    this.supervised.nodes.push(await this.#supervise("node", new Supervised(name, launch)));
+  }
+
+  /** It reaches the nodes as through a load balancer. */
+  async #addWorker(name: string): Promise<void> {
+    const relay = this.#parts.use(await Relay.start(...this.nodes.map(({ grpcPort }) => grpcPort)));
+    this.faults.push(cut("cut worker from nodes", `${name} to nodes`, relay));
+    const env = { HATCHET_CLIENT_HOST_PORT: `127.0.0.1:${relay.port}`, STARTS_FILE: this.startsFile };
+    const launch = async () => {
+      const worker = await startNodeScript(this.nodes[0] as Froe, join(import.meta.dirname, "worker.ts"), env);
+      void worker.exited.then(() => this.#keepLog(name, `pid ${worker.pid}\n${worker.output()}`));
+      await worker.waitForOutput("registered").catch((error) => worker.kill().then(() => Promise.reject(error)));
+      return worker;
+    };
+    this.supervised.workers.push(await this.#supervise("worker", new Supervised(name, launch)));
+  }
+
+  async #supervise(role: string, supervised: Supervised): Promise<Supervised> {
+    await this.#parts.use(supervised).start();
+    this.faults.push(...supervised.faults(role));
+    return supervised;
+  }
+
+  #keepLog(name: string, text: string): void {
+    appendFileSync(join(this.#folder, `${name}.log`), text);
+  }
+}
