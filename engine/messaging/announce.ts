@@ -24,7 +24,7 @@ export interface AnnouncerOptions {
 }
 
 /**
- * The only way onto a tenant's topic. Sends durably if there is a destination, and then publishes if the type is
+ * The engine's only way onto a tenant's topic. Sends durably if there is a destination, and then publishes if the type is
  * allowed. Once a message is safe in a queue, a failed publish is only logged; otherwise the caller hears of it.
  */
 export type Announce = (message: Message, destination?: Queue) => Promise<void>;
