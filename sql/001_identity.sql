@@ -38,3 +38,13 @@ create table froe.node_address (
   runs_alone boolean not null,
   started_at timestamptz not null default now()
 );
+
+-- A sign-in link, until its one use turns it into a browser's session. Only hashes are stored, so a row opens nothing.
+create table froe.session (
+  secret_hash bytea primary key,
+  is_link boolean not null,
+  -- Null for one that reaches every tenant.
+  tenant_id uuid references froe.tenant,
+  is_read_only boolean not null,
+  expires_at timestamptz not null
+);

@@ -43,8 +43,11 @@ export function standingToken(sql: Sql, tenantId: string): Promise<Token> {
   return createToken(sql, { tenantId, name: "froe env", lifeMs: TOKEN_LIFE_MAX_MS, isStanding: true });
 }
 
-export function listTokens(sql: Sql): Promise<Token[]> {
-  return sql<Token[]>`select ${columns(sql)} from froe.api_token order by created_at, id`;
+/** Of one tenant, or of all. */
+export function listTokens(sql: Sql, tenantId: string | null = null): Promise<Token[]> {
+  return sql<Token[]>`
+    select ${columns(sql)} from froe.api_token
+    where tenant_id = coalesce(${tenantId}::uuid, tenant_id) order by created_at, id`;
 }
 
 export async function revokeToken(sql: Sql, id: string): Promise<Token> {

@@ -2,7 +2,9 @@ import type { RequestListener } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { methodNotAllowed } from "hono/method-not-allowed";
-import { checkId } from "../../engine/ids.ts";
+import { servePage } from "../dashboard/serve-page.ts";
+import { admit } from "./access.ts";
+import { checkHost, PROTECTIVE_HEADERS } from "./browser.ts";
 import { errorResponse, responseToError } from "./errors.ts";
 import { parse, readBody, readQuery } from "./read-request.ts";
 import type { Route, Services } from "./route.ts";
@@ -10,7 +12,7 @@ import { routes } from "./routes.ts";
 import { jsonResponse } from "./write-reply.ts";
 
 const OPENAPI_PATH = "/api/openapi.json";
-const BEARER = /^bearer +(\S+)$/i;
+const API_PATHS = /^\/api(\/|$)/;
 
 export function createApiListener(services: Services): RequestListener {
   const app = new Hono();
@@ -25,27 +27,28 @@ export function createApiListener(services: Services): RequestListener {
     app.on(route.method, route.path.replaceAll(/\{(\w+)\}/g, ":$1"), (context) => serve(route, context, services));
   }
   app.get(OPENAPI_PATH, async () => Response.json((await import("./openapi.ts")).openApiDocument(routes)));
-  app.notFound(() => errorResponse(404, `there is no such route: ${OPENAPI_PATH} lists them all`));
+  app.notFound((context) => serveUnrouted(context, services));
   app.onError((error) => responseToError(error, services.log));
-  return getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  return (request, response) => listener(request, response.setHeaders(PROTECTIVE_HEADERS));
 }
 
-/** The token is checked before anything else is read. Clients expect 403 for a bad one, not 401. */
+/** Pages are no routes, so that a mistyped call gets 404, and neither a page nor 405. */
+function serveUnrouted(context: Context, { node }: Services): Response {
+  const { method, path, raw } = context.req;
+  if (API_PATHS.test(path) || !["GET", "HEAD"].includes(method)) {
+    return errorResponse(404, `there is no such route: ${OPENAPI_PATH} lists them all`);
+  }
+  checkHost(raw, node.settings);
+  return servePage(context) ?? errorResponse(404, "the dashboard has no such file");
+}
+
+/** The caller is checked before anything else is read. */
 async function serve(route: Route, { req }: Context, services: Services): Promise<Response> {
   const namedTenant = req.param("tenant") ?? req.query("tenant");
-  const tenantId = route.isPublic
-    ? checkId(namedTenant ?? "", "the tenant")
-    : await tenantOfToken(req.header("authorization"), services);
-  if (tenantId === undefined) {
-    return errorResponse(403, 'send "Authorization: Bearer <token>" with a token that is neither expired nor revoked');
-  }
-  if (namedTenant !== undefined && namedTenant.toLowerCase() !== tenantId) {
-    return errorResponse(403, "the token belongs to another tenant");
-  }
-
   const reply = await route.handle({
     ...services,
-    tenantId,
+    ...(await admit(route, req.raw, namedTenant, services)),
     sql: services.database.reads,
     params: route.params ? parse(route.params, req.param()) : {},
     query: route.query ? readQuery(route.query, req.url) : {},
@@ -54,9 +57,4 @@ async function serve(route: Route, { req }: Context, services: Services): Promis
   });
   if (reply instanceof Response) return reply;
   return route.reply ? jsonResponse(reply, services.log) : new Response(null, { status: route.emptyStatus ?? 200 });
-}
-
-function tenantOfToken(authorization: string | undefined, { authenticate }: Services) {
-  const token = BEARER.exec(authorization ?? "")?.[1];
-  return token === undefined ? undefined : authenticate(token);
 }

@@ -19,6 +19,9 @@ const STATUS_BY_CODE: Record<RefusalCode, number> = {
   unavailable: 503,
 };
 
+/** Clients expect 403 for bad credentials too, not 401. */
+export class Forbidden extends Error {}
+
 export function errorResponse(status: number, message: string, headers?: Record<string, string>): Response {
   const body: z.output<typeof errorSchema> = { message, errors: [{ description: message }] };
   return Response.json(body, { status, headers });
@@ -26,6 +29,7 @@ export function errorResponse(status: number, message: string, headers?: Record<
 
 export function responseToError(error: unknown, log: Log): Response {
   if (error instanceof Refusal) return errorResponse(STATUS_BY_CODE[error.code], error.message);
+  if (error instanceof Forbidden) return errorResponse(403, error.message);
   if (isDatabaseOutage(error)) {
     log.debug({ error }, "A request found the database unreachable");
     return errorResponse(503, "the database is unreachable or too slow: try again");

@@ -40,6 +40,12 @@ export function referencesTo<Table extends "workflows" | "versions">(scope: Scop
   };
 }
 
+/** Deleted workflows have their names too, since their runs stay. */
+export async function workflowNamesOf({ edge, tenantId }: Scope, ids: string[]): Promise<(id: string) => string> {
+  const names = new Map((await edge.reader.rows(tenantId, "workflows", ids)).map(({ id, name }) => [id, name]));
+  return (id) => names.get(id) ?? id;
+}
+
 /** The reply of a list whose keys have been found. Its rows are read as they are sent. */
 export function listReply<Table extends KeyedTableName, Shown>(
   { sql, tenantId, query }: Scope & { query: Page },

@@ -4,9 +4,12 @@ import { errorSchema } from "./errors.ts";
 import type { Route } from "./route.ts";
 import { id } from "./wire/values.ts";
 
+const TOKEN = { token: [] };
+const SESSION = { session: [] };
+
 const ERRORS = {
   400: "The request is malformed, or cannot be carried out",
-  403: "The credentials are missing or bad, or another tenant's",
+  403: "The credentials are missing, bad, read-only or another tenant's",
   404: "The tenant has no such resource",
   413: "The body is too large",
   429: "Too much work is waiting: try again",
@@ -16,31 +19,60 @@ const ERRORS = {
 export function openApiDocument(routes: readonly Route[]) {
   const app = new OpenAPIHono();
   app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
+  app.openAPIRegistry.registerComponent("securitySchemes", "session", {
+    type: "apiKey",
+    in: "cookie",
+    name: "froe_session",
+    description: "As signing in sets it: its name also has the port, and under TLS the prefix __Host-",
+  });
   for (const route of routes) app.openAPIRegistry.registerPath(describe(route));
   return app.getOpenAPI31Document({ openapi: "3.1.0", info: { title: "Froe REST API", version: "1" } });
 }
 
 function describe(route: Route): RouteConfig {
-  const { method, path, summary, isPublic, params, query, body, reply, emptyStatus, repliesWithText } = route;
+  const {
+    method,
+    path,
+    summary,
+    isPublic,
+    needsSession,
+    params,
+    query,
+    body,
+    reply,
+    emptyStatus,
+    mediaType,
+    fileField,
+  } = route;
   const errors = Object.entries(ERRORS).map(([status, description]) => [status, { description, ...json(errorSchema) }]);
   return {
     method,
     path,
     summary,
-    security: isPublic ? [] : [{ token: [] }],
+    security: isPublic ? [] : needsSession ? [SESSION] : [TOKEN, SESSION],
     request: {
       params: z.object({ ...(path.includes("{tenant}") && { tenant: id }), ...params?.shape }),
       query,
-      body: body && { required: true, ...json(body) },
+      body: body ? { required: true, ...json(body) } : fileField ? formWith(fileField) : undefined,
     },
     responses: {
       ...(reply && { 200: { description: "Done", ...json(reply) } }),
       ...((!reply || emptyStatus) && { [emptyStatus ?? 200]: { description: "Done" } }),
-      ...(repliesWithText && { 200: { description: "Done", content: { "text/plain": { schema: z.string() } } } }),
+      ...(mediaType && {
+        200: {
+          description: "Done",
+          content: { [mediaType]: { schema: mediaType.startsWith("text/") ? z.string() : bytes } },
+        },
+      }),
       ...Object.fromEntries(errors),
       431: { description: "The URL and headers are too long" },
     },
   };
 }
 
+const bytes = z.string().meta({ format: "binary" });
+const formWith = (file: string) => ({
+  required: true,
+  content: { "multipart/form-data": { schema: z.object({ [file]: bytes }) } },
+});
 const json = (schema: z.ZodType) => ({ content: { "application/json": { schema } } });

@@ -2,7 +2,11 @@ import type { z } from "zod";
 import type { Edge } from "../../engine/edge/edge.ts";
 import type { Log } from "../../engine/ports/log.ts";
 import type { Authenticate } from "../auth/authenticator.ts";
+import type { Grant } from "../auth/sessions.ts";
+import type { Addresses } from "../config/addresses.ts";
+import type { Settings } from "../config/settings.ts";
 import type { Database } from "../database/database.ts";
+import type { Messaging } from "../messaging/open.ts";
 import type { Metrics } from "../metrics/metrics.ts";
 import type { Tracing } from "../traces/tracing.ts";
 import type { Webhooks } from "../webhooks/webhooks.ts";
@@ -20,17 +24,24 @@ export interface Services {
   /** Each is absent while it is switched off. */
   metrics?: Metrics;
   tracing?: Tracing;
+  node: { settings: Settings; messaging: Messaging | undefined; addresses(): Addresses };
   log: Log;
+}
+
+/** The holder of a token, or of a session, which alone has `expiresAt`. */
+export interface Caller extends Grant {
+  expiresAt?: Date;
 }
 
 /** What a handler works with. Every read and write names `tenantId`, which keeps tenants apart. */
 export interface Scope extends Services {
-  /** The token's tenant. On a public route it is the path's, which nobody has vouched for. */
+  /** One that the caller may reach. On a public route it is the path's, which nobody has vouched for. */
   tenantId: string;
   sql: Database["reads"];
 }
 
 export interface Call<Params, Query, Body> extends Scope {
+  caller: Caller;
   params: Params;
   query: Query;
   body: Body;
@@ -56,29 +67,39 @@ export interface Route<
   /** With `{name}` for each parameter. */
   path: string;
   summary: string;
-  /** Takes no bearer token. */
+  /** Takes neither a token nor a session. */
   isPublic?: boolean;
+  /** Refuses a token. */
+  needsSession?: boolean;
   /** All but `{tenant}`. */
   params?: Params;
   query?: Query;
   body?: Body;
+  /** In place of `body`: the name of a multipart form's file, which the handler reads itself. */
+  fileField?: string;
   /** Without one, the reply is empty and has `emptyStatus`. */
   reply?: Reply;
   emptyStatus?: 200 | 204;
-  /** In place of `reply`, for a handler that returns a `Response` of plain text. */
-  repliesWithText?: boolean;
+  /** In place of `reply`, for a handler that returns a `Response` that is not JSON. */
+  mediaType?: "text/plain" | "text/event-stream" | "application/octet-stream";
   /** Throws a `Refusal`, or returns a `Response` of its own, for anything but success. */
   handle(
     call: Call<z.output<Params>, z.output<Query>, z.output<Body>>,
   ): Promise<Streamable<z.output<Reply>> | Response>;
 }
 
-/** Checks the handler against the schemas beside it. */
+/** Checks the handler against the schemas beside it. The dashboard's client reads `types`, which holds no value. */
 export function route<
+  Method extends Route["method"],
+  Path extends string,
   Params extends z.ZodObject,
   Query extends z.ZodObject,
   Body extends z.ZodObject,
   Reply extends z.ZodType = z.ZodVoid,
->(definition: Route<Params, Query, Body, Reply>): Route {
-  return definition as Route;
+>(definition: Route<Params, Query, Body, Reply> & { method: Method; path: Path }) {
+  return definition as Route as Route & {
+    method: Method;
+    path: Path;
+    types?: { query: z.input<Query>; body: z.input<Body>; reply: z.output<Reply> };
+  };
 }

@@ -1,14 +1,20 @@
-import type { Route } from "./route.ts";
+import { apiTokenRoutes } from "./routes/api-tokens.ts";
 import { cronRoutes } from "./routes/crons.ts";
+import { durableLogRoutes } from "./routes/durable-log.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { figureRoutes } from "./routes/figures.ts";
 import { filterRoutes } from "./routes/filters.ts";
+import { nodeRoutes } from "./routes/nodes.ts";
 import { prometheusRoutes } from "./routes/prometheus.ts";
 import { rateLimitRoutes } from "./routes/rate-limits.ts";
 import { runListRoutes } from "./routes/run-lists.ts";
+import { runStreamRoutes } from "./routes/run-stream.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { scheduleRoutes } from "./routes/schedules.ts";
+import { sessionRoutes } from "./routes/session.ts";
 import { taskRoutes } from "./routes/tasks.ts";
 import { tenantRoutes } from "./routes/tenant.ts";
+import { topicRoutes } from "./routes/topics.ts";
 import { traceRoutes } from "./routes/traces.ts";
 import { webhookReceiverRoutes } from "./routes/webhook-receiver.ts";
 import { webhookRoutes } from "./routes/webhooks.ts";
@@ -16,10 +22,13 @@ import { workerRoutes } from "./routes/workers.ts";
 import { workflowRoutes } from "./routes/workflows.ts";
 
 /** Where two paths match a request, the earlier one takes it. */
-export const routes: readonly Route[] = [
+export const routes = [
   ...runListRoutes,
   ...runRoutes,
+  ...runStreamRoutes,
   ...taskRoutes,
+  ...durableLogRoutes,
+  ...figureRoutes,
   ...eventRoutes,
   ...filterRoutes,
   ...workflowRoutes,
@@ -28,7 +37,11 @@ export const routes: readonly Route[] = [
   ...workerRoutes,
   ...rateLimitRoutes,
   ...tenantRoutes,
+  ...nodeRoutes,
+  ...sessionRoutes,
+  ...apiTokenRoutes,
   ...prometheusRoutes,
+  ...topicRoutes,
   ...traceRoutes,
   ...webhookRoutes,
   ...webhookReceiverRoutes,

@@ -2,7 +2,6 @@ import type { Run } from "../../engine/runs/run.ts";
 import type { Version } from "../../engine/workflows/workflow.ts";
 import { countChildren } from "../store/queries/children.ts";
 import { readRuns } from "../store/queries/read-rows.ts";
-import { found } from "./errors.ts";
 import { referencesTo } from "./lookups.ts";
 import type { Scope } from "./route.ts";
 import type { RunView } from "./wire/run.ts";
@@ -27,7 +26,9 @@ export async function* viewsOf(scope: Scope, runIds: string[], withPayloads: boo
     ]);
     for (const version of read) versions.set(version.id, version);
     for (const run of runs) {
-      yield { tenantId, run, version: found(versions.get(run.versionId), "version", run.versionId), childCounts };
+      // Retention may have removed the run, and then its version, since the run was read.
+      const version = versions.get(run.versionId);
+      if (version) yield { tenantId, run, version, childCounts };
     }
   }
 }

@@ -1,35 +1,27 @@
 import type { Sql } from "postgres";
 import { membersOf, metadataValueText } from "../../engine/runs/metadata.ts";
 import { actionOfLine, READY_PREFIX } from "../../engine/scheduling/ready-lines.ts";
-import { LINE_START, TIMER_LINE } from "../../engine/state/ticket.ts";
+import { TIMER_LINE } from "../../engine/state/ticket.ts";
 import type { JsonText } from "../../engine/text/json.ts";
+import { countTickets, LINE_PREFIXES, type Lines, linesUnder } from "../store/queries/count-tickets.ts";
 import { throughIndexes } from "../store/queries/page.ts";
 import { metricLimits, OVERFLOW } from "./limits.ts";
 import type { Samples } from "./samples.ts";
 
-/** So that no statement holds up the embedded store's only connection for long. */
-const TICKETS_PER_STEP = 5_000;
 const METADATA_PREFIX = "prom_";
-/** How the names of the other lines begin, by what their tasks wait for. */
-const LINE_PREFIXES = { concurrency: "gate:", rate_limit: "rate:", batch: "batch:", unpause: "paused:" };
-
-type Lines = readonly [first: string, end: string];
-
-/** Every prefix ends in a colon, and a semicolon is the next character. */
-const endOf = (prefix: string) => `${prefix.slice(0, -1)};`;
 
 export async function sampleQueues(sql: Sql, tenantId: string, samples: Samples): Promise<void> {
-  let first = READY_PREFIX;
+  let [first, end] = linesUnder(READY_PREFIX);
   let total = 0;
   for (let queues = 0; ; queues++) {
-    const rest: Lines = [first, endOf(READY_PREFIX)];
+    const rest: Lines = [first, end];
     const head = await headOf(sql, tenantId, rest);
     if (!head) break;
     const isOverflow = queues === metricLimits.seriesPerTenant;
     const action = actionOfLine(head.line);
     // An action's lines differ only after a tab, and a line feed is the next character.
     const lines: Lines = isOverflow ? rest : [head.line, `${READY_PREFIX}${action}\n`];
-    const count = await countTickets(sql, tenantId, lines);
+    const count = await countTickets(sql, tenantId, lines, metricLimits.tasksCounted);
     const [actionWorkflow = ""] = action.split(":");
     const labelValues = isOverflow ? [OVERFLOW, OVERFLOW] : [action, head.workflowName ?? actionWorkflow];
     samples.add("hatchet_tenant_queue_size", labelValues, count);
@@ -39,7 +31,8 @@ export async function sampleQueues(sql: Sql, tenantId: string, samples: Samples)
   }
   samples.add("froe_backlog_tasks", ["worker"], total);
   for (const [awaited, prefix] of Object.entries(LINE_PREFIXES)) {
-    samples.add("froe_backlog_tasks", [awaited], await countTickets(sql, tenantId, [prefix, endOf(prefix)]));
+    const count = await countTickets(sql, tenantId, linesUnder(prefix), metricLimits.tasksCounted);
+    samples.add("froe_backlog_tasks", [awaited], count);
   }
   samples.add("froe_timer_lag_seconds", [], await timerLagSeconds(sql, tenantId));
 }
@@ -79,27 +72,6 @@ async function sampleMetadata(sql: Sql, tenantId: string, lines: Lines, action: 
       samples.add("hatchet_tenant_additional_metadata_queue_size", [action, key, metadataValueText(value)], count);
     }
   }
-}
-
-async function countTickets(sql: Sql, tenantId: string, [first, end]: Lines): Promise<number> {
-  let after = { line: first, rank: `${LINE_START.rank}`, id: LINE_START.id };
-  let total = 0;
-  while (total < metricLimits.tasksCounted) {
-    const [last] = await throughIndexes(
-      sql,
-      sql<(typeof after & { count: number })[]>`
-        select line, rank::text, id, count::int from (
-          select line, rank, id, row_number() over (order by line, rank, id) as count from froe.ticket
-          where tenant_id = ${tenantId} and line < ${end}
-            and (line, rank, id) > (${after.line}, ${after.rank}::text::bigint, ${after.id})
-          order by line, rank, id limit ${TICKETS_PER_STEP}
-        ) as step order by step.count desc limit 1`,
-    );
-    total += last?.count ?? 0;
-    if (!last || last.count < TICKETS_PER_STEP) break;
-    after = last;
-  }
-  return total;
 }
 
 async function timerLagSeconds(sql: Sql, tenantId: string): Promise<number> {

@@ -1,9 +1,8 @@
-import type { Sql } from "postgres";
 import { Refusal } from "../../engine/refusal.ts";
-import { readSigningSecret, seedInstallation } from "../auth/installation.ts";
-import { signToken } from "../auth/jwt.ts";
+import { seedInstallation, signed } from "../auth/installation.ts";
+import { createSignInLink, endAllSessions, type Grant } from "../auth/sessions.ts";
 import { createTenant, findTenant, listTenants } from "../auth/tenants.ts";
-import { createToken, listTokens, revokeToken, standingToken, type Token } from "../auth/tokens.ts";
+import { createToken, listTokens, revokeToken, standingToken } from "../auth/tokens.ts";
 import type { Addresses } from "../config/addresses.ts";
 import type { Database } from "../database/database.ts";
 import { checkMigrated, migrate, migrationStatus } from "../database/migrate.ts";
@@ -33,7 +32,9 @@ export function operationsOn(database: Database) {
     },
 
     announcedAddresses: (preferredNodeId: string | null) => announcedAddresses(sql, preferredNodeId),
+    createSignInLink: (grant: Grant, { apiUrl }: Addresses) => createSignInLink(sql, grant, apiUrl),
     createTenant: (name: string, slug: string) => createTenant(sql, { name, slug }),
+    endAllSessions: () => endAllSessions(sql),
     findTenant: (idOrSlug: string) => findTenant(sql, idOrSlug),
     listNodes: () => listNodes(sql),
     listTenants: () => listTenants(sql),
@@ -45,10 +46,6 @@ export function operationsOn(database: Database) {
     standingToken: async (tenantId: string, addresses: Addresses) =>
       signed(sql, await standingToken(sql, tenantId), addresses),
   };
-}
-
-async function signed(sql: Sql, token: Token, addresses: Addresses) {
-  return { ...token, jwt: await signToken(await readSigningSecret(sql), token, addresses) };
 }
 
 export type Operations = ReturnType<typeof operationsOn>;

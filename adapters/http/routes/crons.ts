@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Cron } from "../../../engine/triggers/cron.ts";
+import { nextTick } from "../../../engine/triggers/cron-times.ts";
 import type { Workflow } from "../../../engine/workflows/workflow.ts";
 import { searchCrons } from "../../store/queries/triggers.ts";
 import { found } from "../errors.ts";
@@ -14,12 +15,19 @@ import {
   triggerSchema,
   workflowNameParams,
 } from "../wire/trigger.ts";
-import { anyOf, id, idParams, pair, text, time, toIdentity, toTime } from "../wire/values.ts";
+import { anyOf, count, id, idParams, pair, text, time, toIdentity, toTime } from "../wire/values.ts";
 
 const CRONS = `${V1_TENANT}/workflows/crons`;
+const UPCOMING_MAX = 10;
 
 const cronSchema = triggerSchema
-  .extend({ cron: z.string(), name: z.string().optional(), enabled: z.boolean(), nextRunAt: time.optional() })
+  .extend({
+    cron: z.string(),
+    name: z.string().optional(),
+    enabled: z.boolean(),
+    nextRunAt: time.optional(),
+    upcoming: z.array(time).optional(),
+  })
   .meta({ id: "Cron" });
 
 export const cronRoutes = [
@@ -49,6 +57,7 @@ export const cronRoutes = [
       additionalMetadata: anyOf(pair),
       orderByField: z.enum(["name", "createdAt"]).default("createdAt"),
       orderByDirection: orderDirection.default("DESC"),
+      upcoming: count(1, UPCOMING_MAX).optional().meta({ description: "How many next times to give of each" }),
       ...paging(),
     }),
     reply: pageOf(cronSchema),
@@ -64,7 +73,10 @@ export const cronRoutes = [
       } as const;
       const workflowOf = referencesTo(call, "workflows");
       const page = await searchCrons(sql, tenantId, search, query);
-      return listReply(call, "crons", page, async (cron) => toCron(tenantId, await workflowOf(cron.workflowId), cron));
+      return listReply(call, "crons", page, async (cron) => ({
+        ...toCron(tenantId, await workflowOf(cron.workflowId), cron),
+        upcoming: query.upcoming === undefined ? undefined : nextTimesOf(cron, query.upcoming),
+      }));
     },
   }),
 
@@ -110,6 +122,14 @@ export const cronRoutes = [
     handle: ({ edge, tenantId, params }) => edge.submit(tenantId, { type: "cron.delete", cronId: params.id }),
   }),
 ];
+
+function nextTimesOf({ expression, nextTickMs }: Cron, countMax: number): string[] {
+  const times: string[] = [];
+  for (let atMs = nextTickMs; atMs !== undefined && times.length < countMax; atMs = nextTick(expression, atMs)) {
+    times.push(toTime(atMs));
+  }
+  return times;
+}
 
 function toCron(tenantId: string, workflow: Workflow, cron: Cron): z.output<typeof cronSchema> {
   return {

@@ -1,12 +1,16 @@
 import { z } from "zod";
+import { assert } from "../../../engine/assert.ts";
+import type { EventDraft } from "../../../engine/triggers/push-events.ts";
 import { runsStartedBy, scanEventIds } from "../../store/queries/events.ts";
 import { pageOfSteps } from "../../store/queries/page.ts";
 import { readRows } from "../../store/queries/read-rows.ts";
 import { found } from "../errors.ts";
+import { payload } from "../payload.ts";
 import { route, type Scope, STABLE_TENANT } from "../route.ts";
 import { eventSchema, toEvent } from "../wire/event.ts";
 import { pageOf, paging, toPagination } from "../wire/page.ts";
 import { statusFilter } from "../wire/run-filter.ts";
+import { runFields } from "../wire/trigger.ts";
 import { anyOf, id, idParams, pair, text, timeMs } from "../wire/values.ts";
 
 export const eventRoutes = [
@@ -45,6 +49,23 @@ export const eventRoutes = [
   }),
 
   route({
+    method: "post",
+    path: `${STABLE_TENANT}/events`,
+    summary: "Push an event",
+    body: runFields
+      .omit({ input: true })
+      .extend({ key: z.string(), data: payload.optional(), scope: z.string().optional() }),
+    reply: eventSchema,
+    async handle(call) {
+      const { data, additionalMetadata, ...alike } = call.body;
+      return showEvent(
+        call,
+        await pushEvent(call, { ...alike, payload: data?.text, metadata: additionalMetadata?.text }),
+      );
+    },
+  }),
+
+  route({
     method: "get",
     path: `${STABLE_TENANT}/events/{id}`,
     summary: "Get an event",
@@ -53,6 +74,13 @@ export const eventRoutes = [
     handle: (call) => showEvent(call, call.params.id),
   }),
 ];
+
+/** Answers its id. */
+export async function pushEvent({ edge, tenantId }: Scope, draft: EventDraft): Promise<string> {
+  const [stored] = await edge.submit(tenantId, { type: "events.push", events: [draft] });
+  assert(stored !== undefined, "each pushed event is answered");
+  return stored.id;
+}
 
 export async function showEvent(scope: Scope, id: string) {
   const [event] = await Array.fromAsync(showEvents(scope, [id]));

@@ -27,7 +27,8 @@ export const runListRoutes = [
       ...statusQuery.shape,
       ...paging(),
       only_tasks: flag.optional(),
-      include_payloads: flag.optional(),
+      include_payloads: flag.default(false),
+      include_children: flag.default(true).meta({ description: "The tasks of each DAG" }),
       additional_metadata_operator: z.enum(["OR", "AND"]).default("OR"),
       idempotency_keys: anyOf(z.string()),
       worker_id: id.optional(),
@@ -46,7 +47,9 @@ export const runListRoutes = [
         signal: call.request.signal,
       };
       const { keys, total } = await pageOfSteps(scanRunIds(sql, tenantId, search), query);
-      const rows = (query.only_tasks ? taskRows : runRows)(call, keys, query.include_payloads ?? false);
+      const rows = query.only_tasks
+        ? taskRows(call, keys, query.include_payloads)
+        : runRows(call, keys, query.include_payloads, query.include_children);
       return { rows, pagination: toPagination(query, total) };
     },
   }),
@@ -104,8 +107,8 @@ function toStatuses({ statuses, running_filter: running }: z.output<typeof statu
   return { statuses, isEvicted: running === "ALL" ? undefined : running === "EVICTED" };
 }
 
-async function* runRows(scope: Scope, runIds: string[], withPayloads: boolean) {
-  for await (const view of viewsOf(scope, runIds, withPayloads)) yield toRunSummary(view);
+async function* runRows(scope: Scope, runIds: string[], withPayloads: boolean, withChildren: boolean) {
+  for await (const view of viewsOf(scope, runIds, withPayloads)) yield toRunSummary(view, withChildren);
 }
 
 async function* taskRows(scope: Scope, taskIds: string[], withPayloads: boolean) {

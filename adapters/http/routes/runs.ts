@@ -3,14 +3,15 @@ import { assert } from "../../../engine/assert.ts";
 import type { Selection } from "../../../engine/edge/selection.ts";
 import { Refusal } from "../../../engine/refusal.ts";
 import { runStatus as statusOf } from "../../../engine/runs/run.ts";
+import { expireReadings } from "../../dashboard/figures/readings.ts";
 import { askedRun } from "../lookups.ts";
 import { route, STABLE, STABLE_TENANT } from "../route.ts";
 import { viewOf } from "../run-views.ts";
 import { explainRun, whySchema } from "../why/explain-run.ts";
-import { runDetailsSchema, toRunDetails } from "../wire/run.ts";
+import { runDetailsSchema, toLeanRunDetails, toRunDetails } from "../wire/run.ts";
 import { runStatus, statusFilter } from "../wire/run-filter.ts";
 import { runFields, toRunFields } from "../wire/trigger.ts";
-import { anyOf, id, idList, idParams, pair, timeMs, upperCase } from "../wire/values.ts";
+import { anyOf, flag, id, idList, idParams, pair, timeMs, upperCase } from "../wire/values.ts";
 
 const selectionSchema = z.object({
   externalIds: idList.optional(),
@@ -25,14 +26,19 @@ const selectionSchema = z.object({
     .optional(),
 });
 
-const bulkRoute = (action: "cancel" | "replay", summary: string) =>
+const bulkRoute = <Action extends "cancel" | "replay">(action: Action, summary: string) =>
   route({
     method: "post",
     path: `${STABLE_TENANT}/tasks/${action}`,
     summary,
     body: selectionSchema,
     reply: z.object({ ids: z.array(id) }),
-    handle: async ({ edge, tenantId, body }) => ({ ids: await edge[action](tenantId, toSelection(body)) }),
+    async handle({ edge, tenantId, body, caller }) {
+      const ids = await edge[action](tenantId, toSelection(body));
+      // Not for a token, since a script that kept at it would keep every figure being read.
+      if (caller.expiresAt) expireReadings(tenantId);
+      return { ids };
+    },
   });
 
 export const runRoutes = [
@@ -57,8 +63,12 @@ export const runRoutes = [
     path: `${STABLE}/workflow-runs/{id}`,
     summary: "Get a run, with its tasks and their events",
     params: idParams,
+    query: z.object({ include_payloads: flag.default(true).meta({ description: "In its tasks and their events" }) }),
     reply: runDetailsSchema,
-    handle: async (call) => toRunDetails(await viewOf(call, await askedRun(call, call.params.id))),
+    async handle(call) {
+      const view = await viewOf(call, await askedRun(call, call.params.id));
+      return call.query.include_payloads ? toRunDetails(view) : toLeanRunDetails(view);
+    },
   }),
 
   route({

@@ -1,20 +1,30 @@
 import { z } from "zod";
-import { findTenant } from "../../auth/tenants.ts";
+import { findTenant, listTenants, type Tenant } from "../../auth/tenants.ts";
 import { countReady } from "../../store/queries/lines.ts";
-import { route, V1_TENANT } from "../route.ts";
+import { route, V1, V1_TENANT } from "../route.ts";
 import { gatherTaskStats, taskStatsSchema } from "../task-stats.ts";
 import { anyOf, identity, toIdentity } from "../wire/values.ts";
+
+const tenantSchema = z.object({ metadata: identity, name: z.string(), slug: z.string(), version: z.literal("V1") });
 
 export const tenantRoutes = [
   route({
     method: "get",
+    path: `${V1}/tenants`,
+    summary: "List the tenants that the caller may reach, oldest first",
+    reply: z.object({ rows: z.array(tenantSchema) }),
+    async handle({ sql, caller: { tenantId } }) {
+      const tenants = tenantId === null ? await listTenants(sql) : [await findTenant(sql, tenantId)];
+      return { rows: tenants.map(toTenant) };
+    },
+  }),
+
+  route({
+    method: "get",
     path: V1_TENANT,
     summary: "Get the tenant",
-    reply: z.object({ metadata: identity, name: z.string(), slug: z.string(), version: z.literal("V1") }),
-    async handle({ sql, tenantId }) {
-      const { id, name, slug, createdAt } = await findTenant(sql, tenantId);
-      return { metadata: toIdentity(id, createdAt.getTime()), name, slug, version: "V1" as const };
-    },
+    reply: tenantSchema,
+    handle: async ({ sql, tenantId }) => toTenant(await findTenant(sql, tenantId)),
   }),
 
   route({
@@ -34,3 +44,7 @@ export const tenantRoutes = [
     handle: (call) => gatherTaskStats(call, call.query.taskNames),
   }),
 ];
+
+function toTenant({ id, name, slug, createdAt }: Tenant): z.output<typeof tenantSchema> {
+  return { metadata: toIdentity(id, createdAt.getTime()), name, slug, version: "V1" };
+}

@@ -1,11 +1,10 @@
 import { z } from "zod";
-import { assert } from "../../../engine/assert.ts";
 import { Unverified } from "../../webhooks/verify.ts";
 import { errorResponse } from "../errors.ts";
 import { readBytes } from "../read-request.ts";
 import { route } from "../route.ts";
 import { eventSchema } from "../wire/event.ts";
-import { showEvent } from "./events.ts";
+import { pushEvent, showEvent } from "./events.ts";
 import { namedWebhook } from "./webhooks.ts";
 
 export const webhookReceiverRoutes = [
@@ -23,11 +22,9 @@ export const webhookReceiverRoutes = [
       const received = await webhooks.receive({ tenantId, name }, delivery).catch(forbidUnverified);
       if (!("event" in received)) return received;
 
-      const draft = { ...received.event, webhook: name };
-      const [stored] = await edge.submit(tenantId, { type: "events.push", events: [draft] });
-      assert(stored !== undefined, "each pushed event is answered");
+      const eventId = await pushEvent(call, { ...received.event, webhook: name });
       if (!received.returnsEvent) return new Response(null, { status: 204 });
-      return { message: "ok", event: await showEvent(call, stored.id) };
+      return { message: "ok", event: await showEvent(call, eventId) };
     },
   }),
 ];

@@ -7,7 +7,7 @@ import { pageOf, paging, toPagination } from "../wire/page.ts";
 import { anyOf, id, identity, toIdentity } from "../wire/values.ts";
 
 const WEBHOOKS_PATH = `${STABLE_TENANT}/webhooks`;
-export const namedWebhook = { path: `${WEBHOOKS_PATH}/{name}`, params: z.object({ name: z.string() }) };
+export const namedWebhook = { path: `${WEBHOOKS_PATH}/{name}`, params: z.object({ name: z.string() }) } as const;
 
 const source = z.enum(SOURCES);
 const authType = z.enum(["BASIC", "API_KEY", "HMAC"]);

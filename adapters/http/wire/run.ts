@@ -84,10 +84,18 @@ export function toRunDetails(view: RunView): z.output<typeof runDetailsSchema> {
   };
 }
 
-export function toRunSummary(view: RunView): z.output<typeof runSummarySchema> {
+/** Only the run itself keeps its payloads, which each task would repeat. */
+export function toLeanRunDetails(view: RunView): z.output<typeof runDetailsSchema> {
+  const tasks = view.run.tasks.map((task) => ({ ...task, output: undefined }));
+  const run = { ...view.run, input: undefined, metadata: undefined, tasks };
+  return { ...toRunDetails({ ...view, run }), run: toRun(view) };
+}
+
+export function toRunSummary(view: RunView, withChildren: boolean): z.output<typeof runSummarySchema> {
   const { run } = view;
   if (isLone(run) && run.tasks[0]) return toTaskSummary(view, run.tasks[0]);
-  return { ...toRun(view), ...rowFields(view, run.id, run.tasks), type: "DAG", children: toTaskSummaries(view) };
+  const children = withChildren ? toTaskSummaries(view) : undefined;
+  return { ...toRun(view), ...rowFields(view, run.id, run.tasks), type: "DAG", children };
 }
 
 export function toTaskSummaries(view: RunView): z.output<typeof taskSummarySchema>[] {

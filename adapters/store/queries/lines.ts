@@ -3,10 +3,9 @@ import { type Attempt, RUNNING_LINE } from "../../../engine/runs/task.ts";
 import { actionOfLine, READY_PREFIX } from "../../../engine/scheduling/ready-lines.ts";
 import { LINE_START, type Position, type Ticket } from "../../../engine/state/ticket.ts";
 import { loadFrom } from "../load.ts";
-import { throughIndexes } from "./page.ts";
+import { countTickets, oneLine } from "./count-tickets.ts";
 
 const TICKETS_PER_STEP = 1_000;
-const COUNTED_PER_STEP = 2_500;
 
 export async function ticketsIn(
   sql: Sql,
@@ -39,31 +38,17 @@ export async function slotsInUse(sql: Sql, tenantId: string): Promise<Map<string
   return byWorker;
 }
 
+export async function readyLines(sql: Sql, tenantId: string): Promise<readonly string[]> {
+  const [answer] = await loadFrom(sql, [{ kind: "line_names", tenantId, prefix: READY_PREFIX }]);
+  return answer?.kind === "line_names" ? answer.names : [];
+}
+
 /** How many wait for nothing but a worker, by action. */
 export async function countReady(sql: Sql, tenantId: string): Promise<Map<string, number>> {
   const counts = new Map<string, number>();
-  const [answer] = await loadFrom(sql, [{ kind: "line_names", tenantId, prefix: READY_PREFIX }]);
-  for (const line of answer?.kind === "line_names" ? answer.names : []) {
+  for (const line of await readyLines(sql, tenantId)) {
     const action = actionOfLine(line);
-    counts.set(action, (counts.get(action) ?? 0) + (await lengthOf(sql, tenantId, line)));
+    counts.set(action, (counts.get(action) ?? 0) + (await countTickets(sql, tenantId, oneLine(line), Infinity)));
   }
   return counts;
-}
-
-async function lengthOf(sql: Sql, tenantId: string, line: string): Promise<number> {
-  let length = 0;
-  for (let after = LINE_START; ; ) {
-    const [last] = await throughIndexes(
-      sql,
-      sql<(Position & { count: number })[]>`
-        select rank::float8, id, (count(*) over ())::integer as count from (
-          select rank, id from froe.ticket
-          where tenant_id = ${tenantId} and line = ${line} and (rank, id) > (${after.rank}::bigint, ${after.id})
-          order by rank, id limit ${COUNTED_PER_STEP}) as step
-        order by step.rank desc, id desc limit 1`,
-    );
-    length += last?.count ?? 0;
-    if (last?.count !== COUNTED_PER_STEP) return length;
-    after = last;
-  }
 }

@@ -1,0 +1,56 @@
+import { createHash, randomBytes } from "node:crypto";
+import type { Sql } from "postgres";
+
+export const LINK_LIFE_MINUTES = 15;
+export const SESSION_LIFE_DAYS = 7;
+
+/** What a caller may do. */
+export interface Grant {
+  /** Null for every tenant. */
+  tenantId: string | null;
+  isReadOnly: boolean;
+}
+
+export interface Session extends Grant {
+  expiresAt: Date;
+}
+
+const newSecret = () => randomBytes(32).toString("base64url");
+const hashOf = (secret: string) => createHash("sha256").update(secret).digest();
+
+/** The secret is the link's fragment, which a browser sends to no server, proxy or other site. */
+export async function createSignInLink(sql: Sql, { tenantId, isReadOnly }: Grant, apiUrl: string): Promise<string> {
+  const secret = newSecret();
+  await sql`
+    with expired as (delete from froe.session where expires_at <= now())
+    insert into froe.session (secret_hash, is_link, tenant_id, is_read_only, expires_at)
+    values (${hashOf(secret)}, true, ${tenantId}, ${isReadOnly}, now() + make_interval(mins => ${LINK_LIFE_MINUTES}))`;
+  return `${apiUrl}/sign-in#${secret}`;
+}
+
+/** Answers the session's own secret. Of callers who race with one link, only one gets it. */
+export async function redeemLink(sql: Sql, linkSecret: string): Promise<string | undefined> {
+  const secret = newSecret();
+  const { count } = await sql`
+    update froe.session
+    set secret_hash = ${hashOf(secret)}, is_link = false, expires_at = now() + make_interval(days => ${SESSION_LIFE_DAYS})
+    where secret_hash = ${hashOf(linkSecret)} and is_link and expires_at > now()`;
+  return count > 0 ? secret : undefined;
+}
+
+/** Never cached, so that a sign-out holds on every node at once. */
+export async function findSession(sql: Sql, secret: string): Promise<Session | undefined> {
+  const [session] = await sql<Session[]>`
+    select tenant_id as "tenantId", is_read_only as "isReadOnly", expires_at as "expiresAt" from froe.session
+    where secret_hash = ${hashOf(secret)} and not is_link and expires_at > now()`;
+  return session;
+}
+
+export async function endSession(sql: Sql, secret: string): Promise<void> {
+  await sql`delete from froe.session where secret_hash = ${hashOf(secret)}`;
+}
+
+/** Unused links too. Answers how many of either there were. */
+export async function endAllSessions(sql: Sql): Promise<number> {
+  return (await sql`delete from froe.session where expires_at > now()`).count;
+}

@@ -1,0 +1,23 @@
+import { gunzipSync } from "node:zlib";
+import type { Context } from "hono";
+import { accepts } from "hono/accepts";
+import { findAsset } from "./assets.ts";
+
+/** Their names hold a hash of their contents. */
+const ASSETS = "/assets/";
+
+/** Any other path is a page, which the script tells apart. The files hold no data, so they need no session. */
+export function servePage(context: Context): Response | undefined {
+  const { path } = context.req;
+  const isAsset = path.startsWith(ASSETS);
+  const asset = findAsset(isAsset ? path.slice(1) : "index.html");
+  if (!asset) return undefined;
+  const takesGzip = accepts(context, { header: "Accept-Encoding", supports: ["gzip"], default: "identity" }) === "gzip";
+  const headers = {
+    "content-type": asset.contentType,
+    "cache-control": isAsset ? "public, max-age=31536000, immutable" : "no-cache",
+    vary: "accept-encoding",
+    ...(takesGzip && { "content-encoding": "gzip" }),
+  };
+  return new Response(takesGzip ? asset.gzip : gunzipSync(asset.gzip), { headers });
+}

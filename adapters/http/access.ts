@@ -1,0 +1,57 @@
+import { checkId } from "../../engine/ids.ts";
+import { findSession } from "../auth/sessions.ts";
+import { DEFAULT_TENANT, findTenant } from "../auth/tenants.ts";
+import { checkOwnPage, readSessionCookie } from "./browser.ts";
+import { Forbidden } from "./errors.ts";
+import type { Caller, Route, Services } from "./route.ts";
+
+const BEARER = /^bearer +(\S+)$/i;
+
+/** Says who calls and for which tenant, or refuses. */
+export async function admit(
+  route: Route,
+  request: Request,
+  namedTenant: string | undefined,
+  services: Services,
+): Promise<{ caller: Caller; tenantId: string }> {
+  if (route.isPublic) {
+    const tenantId = checkId(namedTenant ?? DEFAULT_TENANT.id, "the tenant");
+    return { caller: { tenantId, isReadOnly: true }, tenantId };
+  }
+  const caller = await identify(request, services);
+  const tenantId = await chooseTenant(caller, namedTenant, services);
+  if (caller.isReadOnly && route.method !== "get") throw new Forbidden("this session is read-only");
+  if (route.needsSession && !caller.expiresAt) {
+    throw new Forbidden("a token cannot do this: use the dashboard or the froe command");
+  }
+  return { caller, tenantId };
+}
+
+/** A token counts before a cookie, and is all that counts if it is bad. */
+export async function identify(request: Request, services: Services): Promise<Caller> {
+  const token = BEARER.exec(request.headers.get("authorization") ?? "")?.[1];
+  const caller = await (token === undefined ? holderOfCookie(request, services) : holderOfToken(token, services));
+  if (caller) return caller;
+  throw new Forbidden(
+    'send "Authorization: Bearer <token>" with a token that is neither expired nor revoked, or sign in: froe dashboard',
+  );
+}
+
+async function holderOfToken(token: string, { authenticate }: Services): Promise<Caller | undefined> {
+  const tenantId = await authenticate(token);
+  return tenantId === undefined ? undefined : { tenantId, isReadOnly: false };
+}
+
+async function holderOfCookie(request: Request, { node, database }: Services): Promise<Caller | undefined> {
+  const secret = readSessionCookie(request, node.settings);
+  if (secret === undefined) return undefined;
+  checkOwnPage(request, node.settings);
+  return findSession(database.reads, secret);
+}
+
+async function chooseTenant({ tenantId }: Caller, named: string | undefined, { database }: Services): Promise<string> {
+  if (named === undefined) return tenantId ?? DEFAULT_TENANT.id;
+  if (tenantId === null) return (await findTenant(database.reads, checkId(named, "the tenant"))).id;
+  if (named.toLowerCase() !== tenantId) throw new Forbidden("the token or session belongs to another tenant");
+  return tenantId;
+}

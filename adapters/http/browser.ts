@@ -1,0 +1,73 @@
+import { isIP } from "node:net";
+import { parse, serialize } from "hono/utils/cookie";
+import { SESSION_LIFE_DAYS } from "../auth/sessions.ts";
+import type { Settings } from "../config/settings.ts";
+import { Forbidden } from "./errors.ts";
+
+/* A browser sends its cookie unasked, so a request that relies on one must come from the dashboard's own pages. */
+
+const CONTENT_POLICY = [
+  "default-src 'self'",
+  "img-src 'self' data:",
+  "object-src 'none'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+];
+
+/** Of every reply, unless it says otherwise. */
+export const PROTECTIVE_HEADERS = new Map([
+  ["cache-control", "no-store"],
+  ["content-security-policy", CONTENT_POLICY.join("; ")],
+  ["cross-origin-opener-policy", "same-origin"],
+  ["cross-origin-resource-policy", "same-origin"],
+  ["referrer-policy", "same-origin"],
+  ["x-content-type-options", "nosniff"],
+  ["x-frame-options", "DENY"],
+]);
+
+/** Against DNS rebinding: anyone can point a name of theirs at this server. Under TLS the certificate rules that out. */
+export function checkHost(request: Request, settings: Settings): void {
+  if (!settings.FROE_ROLES.edge) throw new Forbidden("this node only runs the engine: open one with the edge role");
+  const { protocol, hostname } = new URL(request.url);
+  const ownNames = ["localhost", settings.SERVER_GRPC_BIND_ADDRESS, publicUrlOf(settings)?.hostname];
+  if (protocol === "https:" || ownNames.includes(hostname) || isIP(hostname.replace(/^\[(.*)\]$/, "$1"))) return;
+  throw new Forbidden(`the dashboard is not served under the name ${hostname}: set SERVER_URL to its address`);
+}
+
+/**
+ * SameSite is not enough, since another port or subdomain counts as the same site. Browsers send `Sec-Fetch-Site` to
+ * secure origins, and `Origin` with anything that could make a change.
+ */
+export function checkOwnPage(request: Request, settings: Settings): void {
+  checkHost(request, settings);
+  const site = request.headers.get("sec-fetch-site");
+  const origin = request.headers.get("origin");
+  const isOwn = site
+    ? site === "same-origin" || site === "none"
+    : origin === null || URL.parse(origin)?.host === request.headers.get("host");
+  if (!isOwn) throw new Forbidden("a session cannot be used from another site");
+}
+
+export function readSessionCookie(request: Request, settings: Settings): string | undefined {
+  const { name } = cookieFor(request, settings);
+  return parse(request.headers.get("cookie") ?? "", name)[name];
+}
+
+/** A reply that sets the cookie, or without a secret removes it. */
+export function sessionCookieResponse(request: Request, settings: Settings, secret?: string): Response {
+  const { name, secure } = cookieFor(request, settings);
+  const maxAge = secret === undefined ? 0 : SESSION_LIFE_DAYS * 86_400;
+  const cookie = serialize(name, secret ?? "", { httpOnly: true, sameSite: "Strict", path: "/", secure, maxAge });
+  return new Response(null, { status: 204, headers: { "set-cookie": cookie } });
+}
+
+/** Ports share their cookies, so the name has the port: two servers on one host would sign each other out. */
+function cookieFor(request: Request, settings: Settings) {
+  const { protocol, hostname, port } = new URL(request.url);
+  const publicUrl = publicUrlOf(settings);
+  const secure = protocol === "https:" || (publicUrl?.protocol === "https:" && publicUrl.hostname === hostname);
+  return { name: `${secure ? "__Host-" : ""}froe_session${port && `_${port}`}`, secure };
+}
+
+const publicUrlOf = ({ SERVER_URL }: Settings) => (SERVER_URL === undefined ? undefined : new URL(SERVER_URL));

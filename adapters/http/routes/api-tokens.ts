@@ -1,0 +1,56 @@
+import { z } from "zod";
+import { checkLine } from "../../../engine/text/checks.ts";
+import { signed } from "../../auth/installation.ts";
+import { TOKEN_LIFE_DEFAULT, tokenLifeMs } from "../../auth/token-life.ts";
+import { createToken, listTokens, revokeToken, type Token } from "../../auth/tokens.ts";
+import { found } from "../errors.ts";
+import { route, V1_TENANT } from "../route.ts";
+import { id, idParams, time } from "../wire/values.ts";
+
+const TOKENS = `${V1_TENANT}/api-tokens`;
+
+const tokenSchema = z
+  .object({ id, name: z.string(), status: z.enum(["active", "expired", "revoked"]), createdAt: time, expiresAt: time })
+  .meta({ id: "ApiToken" });
+
+/** Only a session makes or revokes them. Otherwise a leaked token could outlive its revocation, and lock the others out. */
+export const apiTokenRoutes = [
+  route({
+    method: "get",
+    path: TOKENS,
+    summary: "List API tokens, newest first, without their text",
+    reply: z.object({ rows: z.array(tokenSchema) }),
+    handle: async ({ sql, tenantId }) => ({ rows: (await listTokens(sql, tenantId)).map(toToken).reverse() }),
+  }),
+
+  route({
+    method: "post",
+    path: TOKENS,
+    summary: "Create an API token. Its text is not stored, so it cannot be shown again",
+    needsSession: true,
+    body: z.object({ name: z.string().trim(), expiresIn: tokenLifeMs.prefault(TOKEN_LIFE_DEFAULT) }),
+    reply: z.object({ ...tokenSchema.shape, token: z.string() }),
+    async handle({ sql, tenantId, node, body }) {
+      const wanted = { tenantId, name: checkLine(body.name, "the name"), lifeMs: body.expiresIn };
+      const token = await signed(sql, await createToken(sql, wanted), node.addresses());
+      return { ...toToken(token), token: token.jwt };
+    },
+  }),
+
+  route({
+    method: "delete",
+    path: `${TOKENS}/{id}`,
+    summary: "Revoke an API token",
+    needsSession: true,
+    params: idParams,
+    reply: tokenSchema,
+    async handle({ sql, tenantId, params }) {
+      const own = (await listTokens(sql, tenantId)).find((token) => token.id === params.id);
+      return toToken(await revokeToken(sql, found(own, "token", params.id).id));
+    },
+  }),
+];
+
+function toToken({ id, name, status, createdAt, expiresAt }: Token): z.output<typeof tokenSchema> {
+  return { id, name, status, createdAt: createdAt.toISOString(), expiresAt: expiresAt.toISOString() };
+}

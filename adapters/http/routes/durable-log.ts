@@ -1,0 +1,57 @@
+import { Buffer } from "node:buffer";
+import { z } from "zod";
+import { type Entry, entryKey } from "../../../engine/durable/entry.ts";
+import { branchAt } from "../../../engine/durable/log.ts";
+import { askedTask, listReply } from "../lookups.ts";
+import { route, STABLE } from "../route.ts";
+import { pageOf, paging } from "../wire/page.ts";
+import { id, idParams, time, toTime, upperCase } from "../wire/values.ts";
+
+const entrySchema = z
+  .object({
+    nodeId: z.int(),
+    branchId: z.int(),
+    kind: z.enum(["MEMO", "WAIT", "CHILD"]),
+    description: z.string(),
+    label: z.string().optional(),
+    createdAt: time,
+    satisfiedAt: time.optional(),
+    childRunId: id.optional(),
+    output: z.string().optional().meta({ description: "JSON as text, or a memo's value" }),
+    error: z.string().optional(),
+  })
+  .meta({ id: "DurableStep" });
+
+export const durableLogRoutes = [
+  route({
+    method: "get",
+    path: `${STABLE}/tasks/{id}/durable-log`,
+    summary: "List the steps on a durable task's current branch, oldest first",
+    params: idParams,
+    query: z.object(paging(100)),
+    reply: pageOf(entrySchema),
+    async handle(call) {
+      const { offset, limit } = call.query;
+      const { task } = await askedTask(call, call.params.id);
+      const { length: total = 0, branches = [] } = task.log ?? {};
+      const nodes = Array.from({ length: Math.min(limit, total - offset) }, (_, index) => offset + index + 1);
+      const keys = nodes.map((node) => entryKey({ taskId: task.id, branch: branchAt(branches, node), node }));
+      return listReply(call, "entries", { keys, total }, toEntry);
+    },
+  }),
+];
+
+function toEntry({ node, branch, kind, result, ...entry }: Entry): z.output<typeof entrySchema> {
+  return {
+    nodeId: node,
+    branchId: branch,
+    kind: upperCase(kind),
+    description: entry.description,
+    label: entry.label,
+    createdAt: toTime(entry.createdAtMs),
+    satisfiedAt: toTime(entry.satisfiedAtMs),
+    childRunId: entry.childRunId,
+    output: result?.memo === undefined ? result?.output : Buffer.from(result.memo, "base64").toString(),
+    error: result?.error,
+  };
+}

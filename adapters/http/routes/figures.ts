@@ -1,0 +1,50 @@
+import { z } from "zod";
+import { durationMs } from "../../config/values.ts";
+import { attentionOf, attentionSchema } from "../../dashboard/figures/attention.ts";
+import { failuresOf, failuresSchema, replayGroup } from "../../dashboard/figures/failures.ts";
+import { overviewOf, overviewSchema } from "../../dashboard/figures/overview.ts";
+import { route, STABLE_TENANT } from "../route.ts";
+import { id, timeMs } from "../wire/values.ts";
+
+/** A few fixed ones, so that those who ask share what has been read. */
+const range = z.enum(["15m", "1h", "6h", "24h", "7d", "30d"]);
+
+export const figureRoutes = [
+  route({
+    method: "get",
+    path: `${STABLE_TENANT}/overview`,
+    summary: "Chart runs, failures, backlog and wait time, in all and by workflow",
+    query: z.object({ range: range.default("1h"), workflow_id: id.optional() }),
+    reply: overviewSchema,
+    handle: (call) => overviewOf(call, durationMs.parse(call.query.range), call.query.workflow_id),
+  }),
+
+  route({
+    method: "get",
+    path: `${STABLE_TENANT}/attention`,
+    summary: "List what needs attention: work with no worker, backlogs and failures",
+    reply: attentionSchema,
+    handle: attentionOf,
+  }),
+
+  route({
+    method: "get",
+    path: `${STABLE_TENANT}/failures`,
+    summary: "Group failed runs by workflow, task and error, the largest group first",
+    query: z.object({ range: range.default("24h"), workflow_id: id.optional() }),
+    reply: failuresSchema,
+    handle: (call) => failuresOf(call, durationMs.parse(call.query.range), call.query.workflow_id),
+  }),
+
+  route({
+    method: "post",
+    path: `${STABLE_TENANT}/failures/replay`,
+    summary: "Replay every run of a group, from its failed tasks on",
+    body: z.object({ workflowId: id, key: z.string(), since: timeMs, until: timeMs.optional() }),
+    reply: z.object({ ids: z.array(id) }),
+    async handle(call) {
+      const { since, until, ...group } = call.body;
+      return { ids: await replayGroup(call, { ...group, sinceMs: since, untilMs: until }) };
+    },
+  }),
+];

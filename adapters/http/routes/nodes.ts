@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { PARTITION_COUNT, partitionOf } from "../../../engine/partition/partitions.ts";
+import { REST_WHEN_LIVE, Reading } from "../../dashboard/figures/readings.ts";
+import type { Messaging } from "../../messaging/open.ts";
+import { choosePairing } from "../../messaging/pairing.ts";
+import { listNodes } from "../../node/list-nodes.ts";
+import { route, type Scope, V1 } from "../route.ts";
+import { id, time, toTime } from "../wire/values.ts";
+
+const DEAD_LETTERS_SHOWN = 20;
+
+const broker = z.object({ kind: z.string(), isUp: z.boolean() });
+const deadLetter = z.object({ queue: z.string(), reason: z.string(), diedAt: time });
+
+const nodeSchema = z.object({
+  id,
+  isAlive: z.boolean(),
+  roles: z.array(z.enum(["edge", "engine"])),
+  seenAt: time,
+  grpcAddress: z.string().optional(),
+  partitions: z.array(z.int()),
+});
+
+const deadLettersReading = new Reading<z.output<typeof deadLetter>[]>();
+
+export const nodeRoutes = [
+  route({
+    method: "get",
+    path: `${V1}/nodes`,
+    summary: "List the nodes with their partitions, and the brokers as this node sees them",
+    reply: z.object({
+      store: z.enum(["embedded", "postgres"]),
+      brokers: z.object({ queue: broker, pubSub: broker }).optional(),
+      partitionCount: z.int(),
+      tenantPartition: z.int(),
+      rows: z.array(nodeSchema),
+      deadLetters: z.array(deadLetter).optional().meta({
+        description: "The oldest undeliverable messages between nodes, for a session that reaches all tenants",
+      }),
+    }),
+    async handle(call) {
+      const { sql, tenantId, database, node, caller } = call;
+      const brokers = node.messaging && (await brokersOf(call, node.messaging));
+      const showsDeadLetters = caller.tenantId === null && brokers?.queue.isUp;
+      return {
+        store: database.kind,
+        brokers,
+        partitionCount: PARTITION_COUNT,
+        tenantPartition: partitionOf(tenantId),
+        rows: (await listNodes(sql)).map(({ seenAt, grpcAddress, ...alike }) => ({
+          ...alike,
+          seenAt: seenAt.toISOString(),
+          grpcAddress: grpcAddress ?? undefined,
+        })),
+        deadLetters: node.messaging && showsDeadLetters ? await deadLettersOf(call, node.messaging) : undefined,
+      };
+    },
+  }),
+];
+
+async function brokersOf({ node, database }: Scope, { queue, pubSub }: Messaging) {
+  const pairing = choosePairing(node.settings, database.kind);
+  return {
+    queue: { kind: pairing.queue.kind, isUp: await queue.isReady() },
+    pubSub: { kind: pairing.pubSub.kind, isUp: await pubSub.isConnected() },
+  };
+}
+
+function deadLettersOf({ tenantId }: Scope, messaging: Messaging) {
+  return deadLettersReading.get(tenantId, REST_WHEN_LIVE, async () => {
+    const letters = await messaging.queue.deadLetters(DEAD_LETTERS_SHOWN);
+    return letters.map(({ queue, reason, diedAtMs }) => ({ queue, reason, diedAt: toTime(diedAtMs) }));
+  });
+}

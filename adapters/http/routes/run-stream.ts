@@ -1,0 +1,54 @@
+import { SSEStreamingApi } from "hono/streaming";
+import type { RunEvent } from "../../../engine/edge/run-events.ts";
+import { identify } from "../access.ts";
+import { askedRun } from "../lookups.ts";
+import { route, type Scope, STABLE } from "../route.ts";
+import { idParams, toTime } from "../wire/values.ts";
+
+/** A comment keeps proxies from closing a quiet stream. The caller is checked again with each. */
+const HEARTBEAT_MS = 15_000;
+
+export const runStreamRoutes = [
+  route({
+    method: "get",
+    path: `${STABLE}/workflow-runs/{id}/stream`,
+    summary: "Follow a run from its start as server-sent events: task, chunk, and last of all finished",
+    params: idParams,
+    mediaType: "text/event-stream",
+    async handle(call) {
+      const run = await askedRun(call, call.params.id);
+      const { readable, writable } = new TransformStream();
+      const stream = new SSEStreamingApi(writable, readable);
+      follow(call, run.id, stream).catch((error: unknown) => call.log.debug({ error }, "A run's stream was cut short"));
+      const headers = { "content-type": "text/event-stream", "x-accel-buffering": "no" };
+      return new Response(stream.responseReadable, { headers });
+    },
+  }),
+];
+
+async function follow(call: Scope & { request: Request }, runId: string, stream: SSEStreamingApi): Promise<void> {
+  const { edge, tenantId, request } = call;
+  const ending = new AbortController();
+  const end = () => ending.abort();
+  const beat = () => stream.write(":\n\n");
+  const heartbeat = setInterval(() => identify(request, call).then(beat, end), HEARTBEAT_MS);
+  stream.onAbort(end);
+  try {
+    await beat();
+    await edge.followRun(tenantId, runId, (event) => stream.writeSSE(toMessage(event)), ending.signal);
+  } finally {
+    clearInterval(heartbeat);
+    await stream.close();
+  }
+}
+
+function toMessage(event: RunEvent) {
+  return { event: event.kind, data: JSON.stringify(dataOf(event)) };
+}
+
+function dataOf(event: RunEvent) {
+  if (event.kind === "finished") return { status: event.status, at: toTime(event.atMs) };
+  const { taskId, retryCount } = event;
+  if (event.kind === "chunk") return { taskId, retryCount, text: event.text };
+  return { taskId, retryCount, type: event.type, at: toTime(event.atMs) };
+}
