@@ -9,8 +9,9 @@ import {
 import type { TableSpec } from "../../engine/state/table.ts";
 import { tableSpecs } from "../../engine/state/tables.ts";
 import type { Ticket } from "../../engine/state/ticket.ts";
-import { runLabels } from "./labels.ts";
+import { deleteLabel, insertLabel, runLabels } from "./labels.ts";
 import { byIndexOnly } from "./planner.ts";
+import { deleteTask, removeRun } from "./remove-run.ts";
 import { deleteFrom, insertInto, RowSets, statementOf, update, type Write } from "./row-set.ts";
 import { insertTask, updateTask, writeRun } from "./run-rows.ts";
 import { type KeyedTableName, type Layout, layouts } from "./tables.ts";
@@ -28,10 +29,6 @@ const insertTicket = insertInto("ticket", { ...ticketKey, note: "text" });
 const updateTicket = update("ticket", ticketKey, { note: "text" });
 const deleteTicket = deleteFrom("ticket", ticketKey);
 
-const labelKey = { tenant_id: "uuid", label: "text", id: "uuid" } as const;
-const insertLabel = insertInto("label", labelKey);
-const deleteLabel = deleteFrom("label", labelKey);
-
 const keyedTables = new Map(
   Object.entries(layouts).map(([name, layout]) => [
     name,
@@ -42,6 +39,7 @@ const keyedTables = new Map(
 const writeOrder = [
   insertTask,
   updateTask,
+  deleteTask,
   insertTicket,
   updateTicket,
   deleteTicket,
@@ -66,6 +64,7 @@ export async function commitTo(sql: Sql, { leases, timeMs, tenants }: Commit): P
 
 function addChanges(sets: RowSets, { tenantId, rows, tickets }: TenantChanges): void {
   for (const { before, after } of rows.runs ?? []) {
+    if (before && !after) removeRun(sets, tenantId, before);
     if (!after) continue;
     writeRun(sets, tenantId, before, after);
     if (!before) for (const label of runLabels(after)) sets.add(insertLabel, tenantId, label, after.id);

@@ -46,7 +46,7 @@ export function loadRuns(sql: Sql, needs: readonly NeedOf<"row">[], { finishedOn
       where is_finished or not ${finishedOnly}::boolean
     ) asked
     left join lateral (
-      select id, workflow_id, status, run_state, input, metadata, task_state, output
+      select id, workflow_id, worker_id, status, run_state, input, metadata, task_state, output
       from froe.task where tenant_id = asked.tenant_id and id between first_id and last_id order by id
     ) task on true
     where coalesce(bytes_before, 0) < ${LOAD_BYTES_MAX}`;

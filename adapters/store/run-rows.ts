@@ -1,14 +1,16 @@
 import { runIdOf } from "../../engine/ids.ts";
 import { lastWorkerIdOf } from "../../engine/runs/history.ts";
-import { isLone, type Run, runStatus } from "../../engine/runs/run.ts";
-import { isEvicted, type Task } from "../../engine/runs/task.ts";
+import { isLone, type Run, runOf, runStatus } from "../../engine/runs/run.ts";
+import { isEvicted, type Status, type Task, taskOf } from "../../engine/runs/task.ts";
 import type { JsonText } from "../../engine/text/json.ts";
 import { insertInto, type RowSets, update } from "./row-set.ts";
+import { decodeRunState, decodeTaskState, encodeRunState, encodeTaskState } from "./run-codec.ts";
 
 /** A row of `froe.task`, as `decodeRuns` wants it. */
 export interface TaskRow {
   id: string;
   workflow_id: string;
+  worker_id: string | null;
   status: string;
   run_state: string | null;
   input: string | null;
@@ -32,10 +34,10 @@ export const updateTask = update("task", key, changing);
 /** Writes only the rows that differ. */
 export function writeRun(sets: RowSets, tenantId: string, before: Run | undefined, run: Run): void {
   const write = (id: string, task: Task | undefined, isHead: boolean) => {
-    const workerId = (task && lastWorkerIdOf(task.history)) ?? null;
+    const workerId = task ? workerIdOf(task) : null;
     const status = !task ? runStatus(run) : isEvicted(task) ? "evicted" : task.status;
-    const runState = isHead ? runStateOf(run) : null;
-    const taskState = task ? taskStateOf(task) : null;
+    const runState = isHead ? encodeRunState(run) : null;
+    const taskState = task ? encodeTaskState(task, workerId) : null;
     const output = task?.output ?? null;
     if (before) {
       sets.add(updateTask, tenantId, id, workerId, status, runState, taskState, output);
@@ -61,7 +63,7 @@ export function writeRun(sets: RowSets, tenantId: string, before: Run | undefine
     write(run.id, run.tasks[0], true);
     return;
   }
-  if (!before || runStatus(before) !== runStatus(run) || runStateOf(before) !== runStateOf(run))
+  if (!before || runStatus(before) !== runStatus(run) || encodeRunState(before) !== encodeRunState(run))
     write(run.id, undefined, true);
   run.tasks.forEach((task, index) => {
     if (task !== before?.tasks[index]) write(task.id, task, false);
@@ -70,28 +72,28 @@ export function writeRun(sets: RowSets, tenantId: string, before: Run | undefine
 
 /** The rows are whole runs, in the order of their ids. */
 export function decodeRuns(rows: readonly TaskRow[]): Run[] {
-  const runs: (Run & { tasks: Task[] })[] = [];
+  const runs: Run[] = [];
+  let tasks: Task[] = [];
   for (const row of rows) {
+    const { id } = row;
     if (row.run_state !== null) {
       const payloads = { input: asJson(row.input), metadata: asJson(row.metadata) };
-      runs.push({ ...JSON.parse(row.run_state), id: row.id, workflowId: row.workflow_id, ...payloads, tasks: [] });
+      tasks = [];
+      runs.push(runOf({ ...decodeRunState(row.run_state, id), id, workflowId: row.workflow_id, ...payloads, tasks }));
     }
-    const run = runs.at(-1);
-    if (row.task_state !== null && run?.id === runIdOf(row.id)) {
-      const status = row.status === "evicted" ? "running" : row.status;
-      run.tasks.push({ ...JSON.parse(row.task_state), id: row.id, status, output: asJson(row.output) });
+    if (row.task_state !== null && runs.at(-1)?.id === runIdOf(id)) {
+      const status = row.status === "evicted" ? "running" : (row.status as Status);
+      tasks.push(
+        taskOf({ ...decodeTaskState(row.task_state, id, row.worker_id), id, status, output: asJson(row.output) }),
+      );
     }
   }
   return runs;
 }
 
-/** All that has no column of its own. As JSON, an error can hold what a text column cannot, such as a NUL. */
-function runStateOf({ id, workflowId, input, metadata, tasks, ...state }: Run): string {
-  return JSON.stringify(state);
-}
-
-function taskStateOf({ id, status, output, ...state }: Task): string {
-  return JSON.stringify(state);
+/** A long history may have lost the live attempt's assignment. */
+function workerIdOf({ wait, history }: Task): string | null {
+  return wait?.for === "report" ? wait.attempt.workerId : (lastWorkerIdOf(history) ?? null);
 }
 
 const asJson = (text: string | null) => (text ?? undefined) as JsonText | undefined;

@@ -1,13 +1,14 @@
 import { assert } from "../assert.ts";
-import { knownTask } from "../runs/find.ts";
+import { findTask, knownTask } from "../runs/find.ts";
 import { isEvicted } from "../runs/task.ts";
+import { firstIndexWhere } from "../state/sorted.ts";
 import type { Tenant } from "../state/tenant.ts";
 import { utf8Length } from "../text/digest.ts";
 import { isJsonObject } from "../text/json.ts";
-import type { Entry, Result } from "./entry.ts";
+import { type Entry, entryKey, type Result } from "./entry.ts";
 import { restore } from "./eviction.ts";
 import { entryAt, logOf, updateLog } from "./invocation.ts";
-import { branchAt } from "./log.ts";
+import { branchAt, type DurableLog } from "./log.ts";
 
 /** Code that never asks for the result whose turn it is has changed. Waiting any longer would be a hang. */
 const TURN_WAIT_MAX_MS = 60_000;
@@ -16,7 +17,12 @@ const ENVELOPE_BYTES = 1_000;
 
 /** Gives a wait or a child its result, once, and passes it on: to the running invocation, or by restoring the task. */
 export function satisfyEntry(tenant: Tenant, pending: Entry, result: Result): void {
-  const { task } = knownTask(tenant, pending.taskId);
+  const task = findTask(tenant, pending.taskId)?.task;
+  if (!task) {
+    // Retention removes a run a moment before its entries.
+    tenant.tables.entries.remove(entryKey(pending));
+    return;
+  }
   const log = logOf(tenant, task.id);
   const isOnBranch = pending.node <= log.length && branchAt(log.branches, pending.node) === pending.branch;
   const order = isOnBranch ? log.satisfiedCount + 1 : undefined;
@@ -33,14 +39,14 @@ export function satisfyEntry(tenant: Tenant, pending: Entry, result: Result): vo
 /** The invocation wants these entries. Of those with a result, each is sent if its turn has come or passed. */
 export function offerResults(tenant: Tenant, taskId: string, entries: readonly Entry[]): void {
   const { held, heldSinceMs = tenant.nowMs, deliveredCount } = logOf(tenant, taskId);
-  const heldByOrder = new Map(held.map((one) => [one.order, one]));
+  let longer = held;
   for (const entry of entries.filter(({ result }) => result).sort(byOrder)) {
     const { order = 0, node } = entry;
     if (order <= deliveredCount) send(tenant, entry);
-    else heldByOrder.set(order, { order, node });
+    else longer = withHeld(longer, { order, node });
   }
-  if (heldByOrder.size === held.length) return;
-  updateLog(tenant, taskId, { held: [...heldByOrder.values()].sort(byOrder), heldSinceMs });
+  if (longer === held) return;
+  updateLog(tenant, taskId, { held: longer, heldSinceMs });
   deliverInTurn(tenant, taskId);
 }
 
@@ -52,9 +58,16 @@ export function skipOverdueTurns(tenant: Tenant, taskId: string): void {
   deliverInTurn(tenant, taskId);
 }
 
+/** A replay may ask for thousands of results before the one whose turn it is, so the list is never walked. */
+function withHeld(held: DurableLog["held"], added: DurableLog["held"][number]): DurableLog["held"] {
+  const index = firstIndexWhere(held, ({ order }) => order >= added.order);
+  return held[index]?.order === added.order ? held : held.toSpliced(index, 0, added);
+}
+
 function deliverInTurn(tenant: Tenant, taskId: string): void {
   const { held, deliveredCount } = logOf(tenant, taskId);
-  const due = held.filter(({ order }, index) => order === deliveredCount + index + 1);
+  const gap = held.findIndex(({ order }, index) => order !== deliveredCount + index + 1);
+  const due = gap < 0 ? held : held.slice(0, gap);
   if (due.length === 0) return;
   tenant.each(due, ({ node }) => {
     const entry = entryAt(tenant, taskId, node);

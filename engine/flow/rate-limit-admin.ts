@@ -12,6 +12,8 @@ export function putRateLimit(tenant: Tenant, setting: Setting): void {
   checkLine(setting.key, "a rate limit's key", limits.keyLength);
   checkInteger(setting.limit, "a rate limit", 0);
   setRateLimit(tenant, setting);
+  // Retention keeps a key that someone has put.
+  tenant.tables.rateLimits.put({ ...askedRateLimit(tenant, setting.key), isDynamic: undefined });
 }
 
 /** Lowering a limit cuts the balance; raising it adds nothing before the next refill. */
@@ -19,7 +21,15 @@ export function setRateLimit(tenant: Tenant, { key, limit, windowMs }: Setting):
   const old = findRateLimit(tenant, key);
   if (!old) {
     tenant.lines.assumeEmpty(rateLine(key));
-    tenant.tables.rateLimits.put({ key, limit, windowMs, balance: limit, refilledAtMs: tenant.nowMs, promised: 0 });
+    tenant.tables.rateLimits.put({
+      key,
+      limit,
+      windowMs,
+      balance: limit,
+      refilledAtMs: tenant.nowMs,
+      promised: 0,
+      isDynamic: true,
+    });
   } else if (old.limit !== limit || old.windowMs !== windowMs) {
     revise(tenant, { ...old, limit, windowMs, balance: Math.min(old.balance, limit) });
   }

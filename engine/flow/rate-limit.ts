@@ -12,6 +12,8 @@ export interface RateLimit {
   /** Units of the tasks that were let through to wait for a worker. They are only taken at assignment. */
   readonly promised: number;
   readonly pausedUntilMs?: number;
+  /** A task's expression made it, and would again: retention may remove it. */
+  readonly isDynamic?: boolean;
   /** Set while tasks wait for the key: when to look at them. */
   readonly dueAtMs?: number;
   /** Set while they are being let through. */

@@ -107,7 +107,7 @@ const neverFits = ({ limit }: RateLimit, units: number) => limit > 0 && units > 
 function chargesFor(tenant: Tenant, taskId: string, demands: readonly RateDemand[]): Charge[] | undefined {
   const charges: Charge[] = [];
   for (const { key, units } of demands) {
-    const rateLimit = findRateLimit(tenant, key);
+    const rateLimit = findRateLimit(tenant, key) ?? remade(tenant, taskId, key);
     if (!rateLimit || neverFits(rateLimit, units)) {
       const problem = rateLimit ? `allows only ${rateLimit.limit} in a window` : "does not exist";
       failTask(tenant, taskId, `The task needs ${units} units of rate limit ${quote(key)}, which ${problem}.`);
@@ -116,6 +116,13 @@ function chargesFor(tenant: Tenant, taskId: string, demands: readonly RateDemand
     charges.push({ rateLimit, units });
   }
   return charges;
+}
+
+/** Retention may remove a dynamic key while its task waits for a worker. */
+function remade(tenant: Tenant, taskId: string, key: string): RateLimit | undefined {
+  const found = knownTask(tenant, taskId);
+  demandsOf(tenant, found, taskDefinitionOf(tenant, found).rateLimits);
+  return findRateLimit(tenant, key);
 }
 
 function demandsOf(tenant: Tenant, found: Found, uses: readonly RateLimitUse[]): RateDemand[] | undefined {

@@ -59,6 +59,10 @@ export class PartitionLoop {
     return this.#owned.holds(tenantId);
   }
 
+  tenantIds(): string[] {
+    return Array.from(this.#owned.seats(), ({ tenant }) => tenant.id);
+  }
+
   /** Settles after the commit; with nothing if this node does not own the tenant, and the command was not applied. */
   submit(tenantId: string, command: Request["command"], settle: Pending["settle"]): void {
     const request = pending(tenantId, command, settle);

@@ -4,7 +4,7 @@ import type { TableSpec } from "../state/table.ts";
 import type { Ticket } from "../state/ticket.ts";
 import type { JsonText } from "../text/json.ts";
 import type { LabelWish } from "../workflows/definition.ts";
-import { type Status, type Task, taskBytes, taskTickets } from "./task.ts";
+import { listTaskTickets, type Status, type Task, taskBytes } from "./task.ts";
 
 /** A run and its tasks are loaded, changed and stored as one value. */
 export interface Run {
@@ -37,14 +37,36 @@ export interface Run {
   readonly finishedAtMs?: number;
 }
 
+/** Every field is present, in one order, so that all runs have one shape. The JIT's code for them stays simple and fast. */
+export function runOf(fields: Run): Run {
+  return {
+    id: fields.id,
+    workflowId: fields.workflowId,
+    versionId: fields.versionId,
+    priority: fields.priority,
+    input: fields.input,
+    metadata: fields.metadata,
+    parent: fields.parent,
+    event: fields.event,
+    idempotencyKey: fields.idempotencyKey,
+    labels: fields.labels,
+    workerId: fields.workerId,
+    tasks: fields.tasks,
+    gates: fields.gates,
+    awaitedBy: fields.awaitedBy,
+    finishedAtMs: fields.finishedAtMs,
+  } satisfies Record<keyof Run, unknown>;
+}
+
 export const runTable: TableSpec<Run> = {
   keyOf: (run) => run.id,
-  tickets(run, other) {
-    const tickets: Ticket[] = run.gates && run.gates !== other?.gates ? holdTickets(run.id, run.gates) : [];
-    run.tasks.forEach((task, index) => {
+  tickets({ id, gates, tasks }, other) {
+    const tickets: Ticket[] = gates && gates !== other?.gates ? holdTickets(id, gates) : [];
+    for (let index = 0; index < tasks.length; index++) {
+      const task = tasks[index] as Task;
       const twin = other?.tasks[index];
-      if (task.wait !== twin?.wait || task.gates !== twin?.gates) tickets.push(...taskTickets(task));
-    });
+      if (task.wait !== twin?.wait || task.gates !== twin?.gates) listTaskTickets(task, tickets);
+    }
     return tickets;
   },
   extraBytes(run) {

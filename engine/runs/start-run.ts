@@ -4,9 +4,9 @@ import { claimIdempotencyKey, idempotencyKeyFor } from "../triggers/idempotency.
 import type { WorkflowDefinition } from "../workflows/definition.ts";
 import { definitionOf } from "../workflows/find.ts";
 import type { Workflow } from "../workflows/workflow.ts";
-import type { Run } from "./run.ts";
+import { type Run, runOf } from "./run.ts";
 import { settleRun } from "./settle-run.ts";
-import type { Task, Wait } from "./task.ts";
+import { taskOf, type Wait } from "./task.ts";
 
 export type RunOptions = Partial<
   Pick<Run, "id" | "priority" | "input" | "metadata" | "parent" | "event" | "labels" | "workerId">
@@ -44,8 +44,8 @@ export function newRun(
   idempotencyKey?: string,
 ): Run {
   const isLone = definition.tasks.length === 1;
-  const tasks = definition.tasks.map(
-    ({ name }, index): Task => ({
+  const tasks = definition.tasks.map(({ name }, index) =>
+    taskOf({
       id: isLone ? id : taskIdAt(id, index),
       name,
       status: "queued",
@@ -54,13 +54,20 @@ export function newRun(
       history: [],
     }),
   );
-  return {
-    ...options,
+  const { priority = definition.priority, input, metadata, parent, event, labels, workerId } = options;
+  const { id: workflowId, versionId } = workflow;
+  return runOf({
     id,
-    workflowId: workflow.id,
-    versionId: workflow.versionId,
-    priority: options.priority ?? definition.priority,
+    workflowId,
+    versionId,
+    priority,
+    input,
+    metadata,
+    parent,
+    event,
     idempotencyKey,
+    labels,
+    workerId,
     tasks,
-  };
+  });
 }

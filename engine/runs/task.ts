@@ -1,7 +1,7 @@
 import type { DurableLog } from "../durable/log.ts";
 import { type GateChain, holdTickets } from "../flow/gate.ts";
 import type { RateDemand } from "../flow/rate-limit.ts";
-import { type Ticket, timerTickets } from "../state/ticket.ts";
+import { type Ticket, timerTicket } from "../state/ticket.ts";
 import type { JsonText } from "../text/json.ts";
 import { type Watch, watchBytes, watchTickets } from "../waits/watch.ts";
 import type { BatchReason } from "../workers/messages.ts";
@@ -77,6 +77,27 @@ export const RUNNING_LINE = "running";
 
 export const SKIPPED_OUTPUT = '{"skipped":true}' as JsonText;
 
+/** As `runOf` does for a run. */
+export function taskOf(fields: Task): Task {
+  return {
+    id: fields.id,
+    name: fields.name,
+    status: fields.status,
+    wait: fields.wait,
+    retryCount: fields.retryCount,
+    failures: fields.failures,
+    losses: fields.losses,
+    output: fields.output,
+    error: fields.error,
+    history: fields.history,
+    gates: fields.gates,
+    rateDemands: fields.rateDemands,
+    conditionData: fields.conditionData,
+    log: fields.log,
+    stream: fields.stream,
+  } satisfies Record<keyof Task, unknown>;
+}
+
 export function isFinal(task: Task): boolean {
   return task.wait === undefined;
 }
@@ -100,23 +121,23 @@ export function taskBytes({ output, error, history, conditionData, wait }: Task)
   return wait?.for === "conditions" ? bytes + watchBytes(wait.watch) : bytes;
 }
 
-export function taskTickets({ id, wait, gates }: Task): Ticket[] {
-  const tickets = wait ? waitTickets(id, wait) : [];
-  return gates ? [...tickets, ...holdTickets(id, gates)] : tickets;
-}
-
-function waitTickets(id: string, wait: Wait): Ticket[] {
+export function listTaskTickets({ id, wait, gates }: Task, tickets: Ticket[]): void {
+  if (gates) tickets.push(...holdTickets(id, gates));
+  if (!wait) return;
   switch (wait.for) {
     case "parents":
     case "restore":
-      return [];
+      break;
     case "conditions":
-      return watchTickets("task", id, wait.watch);
+      tickets.push(...watchTickets("task", id, wait.watch));
+      break;
     case "report":
-      return [{ line: RUNNING_LINE, rank: wait.dueAtMs, id, note: wait.attempt }];
+      tickets.push({ line: RUNNING_LINE, rank: wait.dueAtMs, id, note: wait.attempt });
+      break;
     case "backoff":
-      return timerTickets("task", id, wait.dueAtMs);
+      tickets.push(timerTicket("task", id, wait.dueAtMs));
+      break;
     default:
-      return [{ line: wait.line, rank: wait.rank, id, note: wait.note }, ...timerTickets("task", id, wait.dueAtMs)];
+      tickets.push({ line: wait.line, rank: wait.rank, id, note: wait.note }, timerTicket("task", id, wait.dueAtMs));
   }
 }

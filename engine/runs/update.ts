@@ -3,8 +3,8 @@ import { taskIndexOf } from "../ids.ts";
 import type { Tenant } from "../state/tenant.ts";
 import { type Found, knownTask } from "./find.ts";
 import { type HistoryKind, withEntry } from "./history.ts";
-import type { Run } from "./run.ts";
-import type { Task } from "./task.ts";
+import { type Run, runOf } from "./run.ts";
+import { type Task, taskOf } from "./task.ts";
 
 /** Changes a task and, given a kind, adds to its history in the same write. */
 export function updateTask(
@@ -17,14 +17,14 @@ export function updateTask(
   const { run, task: before } = knownTask(tenant, taskId);
   const retryCount = patch.retryCount ?? before.retryCount;
   const history = kind ? withEntry(before.history, kind, tenant.nowMs, retryCount, detail) : before.history;
-  const task = { ...before, ...patch, history };
-  const updated = { ...run, tasks: run.tasks.with(taskIndexOf(taskId), task) };
+  const task = Object.assign(taskOf(before), patch, { history });
+  const updated = Object.assign(runOf(run), { tasks: run.tasks.with(taskIndexOf(taskId), task) });
   tenant.tables.runs.put(updated);
   return { run: updated, task };
 }
 
 export function updateRun(tenant: Tenant, runId: string, patch: Partial<Run>): Run {
-  const run = { ...knownRun(tenant, runId), ...patch };
+  const run = Object.assign(runOf(knownRun(tenant, runId)), patch);
   tenant.tables.runs.put(run);
   return run;
 }

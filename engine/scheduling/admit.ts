@@ -9,7 +9,7 @@ import { updateTask } from "../runs/update.ts";
 import type { Tenant } from "../state/tenant.ts";
 import type { TaskDefinition } from "../workflows/definition.ts";
 import { definitionOf } from "../workflows/find.ts";
-import { type Placement, type ReadyNote, rankOf, readyLine, URGENT_PRIORITY } from "./ready-lines.ts";
+import { isOneDefaultSlot, type Placement, type ReadyNote, rankOf, readyLine, URGENT_PRIORITY } from "./ready-lines.ts";
 
 /**
  * Takes a task that may start as far as it can go: past a pause, its concurrency keys and its rate limits, into the
@@ -37,12 +37,13 @@ export function awaitWorker(tenant: Tenant, taskId: string): void {
 /** The schedule timeout starts anew in each line. A task may go back and forth between rate limits, so they are one. */
 export function joinLine(tenant: Tenant, found: Found, place: Omit<InLine, "sinceMs" | "dueAtMs">, kind?: HistoryKind) {
   const { id, wait } = found.task;
+  const { line, rank, note } = place;
   if (wait?.for === "rate_limit" && place.for === "rate_limit") {
-    updateTask(tenant, id, { wait: { ...wait, ...place } });
+    updateTask(tenant, id, { wait: { ...wait, line, rank, note } });
     return;
   }
   const dueAtMs = tenant.nowMs + taskDefinitionOf(tenant, found).scheduleTimeout.ms;
-  updateTask(tenant, id, { wait: { ...place, sinceMs: tenant.nowMs, dueAtMs } }, kind);
+  updateTask(tenant, id, { wait: { for: place.for, line, rank, note, sinceMs: tenant.nowMs, dueAtMs } }, kind);
 }
 
 export function priorityOf({ run, task }: Found): number {
@@ -61,6 +62,5 @@ function placementOf(tenant: Tenant, { run }: Found, definition: TaskDefinition)
   }
   const labels = run.labels ?? definition.labels;
   if (labels.length > 0) return { slots, labels };
-  const [pool, units] = slots[0] ?? [];
-  return slots.length === 1 && pool === "default" && units === 1 ? undefined : { slots };
+  return isOneDefaultSlot(slots) ? undefined : { slots };
 }

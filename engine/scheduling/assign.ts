@@ -20,7 +20,7 @@ export function beginAttempt(
   tenant: Tenant,
   taskId: string,
   worker: Worker,
-  share: Pick<Attempt, "slots" | "batch">,
+  { slots, batch }: Pick<Attempt, "slots" | "batch">,
 ): Found | undefined {
   const found = knownTask(tenant, taskId);
   if (!fitsInMessage(tenant, found)) {
@@ -29,7 +29,7 @@ export function beginAttempt(
     return undefined;
   }
   const { timeout, isDurable } = taskDefinitionOf(tenant, found);
-  const attempt = { workerId: worker.id, ...share, unconfirmedOn: worker.stream?.streamId };
+  const attempt = { workerId: worker.id, slots, batch, unconfirmedOn: worker.stream?.streamId };
   const wait = { for: "report", attempt, sinceMs: tenant.nowMs, dueAtMs: tenant.nowMs + timeout.ms } as const;
   const log = isDurable ? nextInvocation(found.task.log) : undefined;
   return updateTask(tenant, taskId, { status: "running", wait, log, rateDemands: undefined }, "assigned", worker.id);

@@ -1,5 +1,6 @@
 import { taskIdAt, taskIndexOf } from "../ids.ts";
 import { type Found, taskDefinitionOf } from "../runs/find.ts";
+import { isLone } from "../runs/run.ts";
 import type { Task } from "../runs/task.ts";
 import type { Tenant } from "../state/tenant.ts";
 import { utf8Length } from "../text/digest.ts";
@@ -25,8 +26,8 @@ export function attemptRefOf(tenant: Tenant, found: Found): AttemptRef {
 
 export function assignmentOf(tenant: Tenant, found: Found): Assignment {
   const { run, task } = found;
-  return {
-    ...attemptRefOf(tenant, found),
+  const outputs = isLone(run) ? [] : (outputsThatFit(tenant, found) ?? []);
+  return Object.assign(attemptRefOf(tenant, found), {
     workflowId: run.workflowId,
     versionId: run.versionId,
     priority: run.priority,
@@ -34,10 +35,10 @@ export function assignmentOf(tenant: Tenant, found: Found): Assignment {
     metadata: run.metadata,
     parent: run.parent,
     event: run.event,
-    outputs: (outputsThatFit(tenant, found) ?? []).map(({ name, output }) => [name, output ?? EMPTY_OBJECT]),
+    outputs: outputs.map(({ name, output }) => [name, output ?? EMPTY_OBJECT] as const),
     conditionData: task.conditionData ?? [],
     errors: errorsFor(tenant, found),
-  };
+  });
 }
 
 export function fitsInMessage(tenant: Tenant, found: Found): boolean {

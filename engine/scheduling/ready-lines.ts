@@ -17,6 +17,11 @@ export interface ReadyNote {
 
 export const ONE_DEFAULT_SLOT: Slots = [["default", 1]];
 
+export function isOneDefaultSlot(slots: Slots): boolean {
+  const [first] = slots;
+  return slots.length === 1 && first?.[0] === "default" && first[1] === 1;
+}
+
 export const READY_PREFIX = "ready:";
 
 /** Tasks that ask the same of a worker share a line, so a head that fits nowhere blocks nobody who would fit. */

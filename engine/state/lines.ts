@@ -1,4 +1,3 @@
-import type { Change } from "../ports/store.ts";
 import type { Ledger } from "./ledger.ts";
 import { LINE_END, LINE_START, type Position, type Ticket } from "./ticket.ts";
 import { Window } from "./window.ts";
@@ -91,12 +90,6 @@ export class Lines {
 
   absorbLength(line: string, storedLength: number): void {
     this.#window(line).absorbLength(storedLength);
-  }
-
-  changes(): Change<Ticket>[] {
-    const changes: Change<Ticket>[] = [];
-    for (const { window } of this.#touched.values()) window.listChanges(changes);
-    return changes;
   }
 
   markCommitted(): void {

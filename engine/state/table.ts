@@ -2,7 +2,7 @@ import type { Change } from "../ports/store.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Lines } from "./lines.ts";
 import type { TableName } from "./tables.ts";
-import { NO_TICKETS, type Ticket } from "./ticket.ts";
+import { listTicketChanges, NO_TICKETS, type Ticket } from "./ticket.ts";
 
 const ROW_BYTES = 400;
 
@@ -18,6 +18,16 @@ export interface TableSpec<Row> {
   warmth?(row: Row): Warmth;
 }
 
+interface Cached<Row> {
+  readonly key: string;
+  /** Undefined where it is known that there is no such row. */
+  row: Row | undefined;
+  committed: Row | undefined;
+  isWritten: boolean;
+  /** Its share of the meter's `cachedBytes`, as of its load or the last commit. */
+  meteredBytes: number;
+}
+
 /**
  * The cached rows of one kind for one tenant. Rows are immutable, so a change is a pair of references: that is all
  * that undoing it, or storing it, needs.
@@ -29,9 +39,8 @@ export class Table<Row> {
   readonly #spec: TableSpec<Row>;
   readonly #ledger: Ledger;
   readonly #lines: Lines;
-  /** `null` where it is known that there is no such row. */
-  readonly #rows = new Map<string, Row | null>();
-  readonly #committed = new Map<string, Row | undefined>();
+  readonly #cached = new Map<string, Cached<Row>>();
+  #written: Cached<Row>[] = [];
 
   constructor(name: TableName, spec: TableSpec<Row>, ledger: Ledger, lines: Lines) {
     this.#name = name;
@@ -42,86 +51,106 @@ export class Table<Row> {
 
   /** `likelyNext` names keys worth loading in the same round trip, should this one be missing. */
   get(key: string, likelyNext?: () => Iterable<string>): Row | undefined {
-    const row = this.#rows.get(key);
-    if (row !== undefined) return row ?? undefined;
-    const notLoaded = this.#need(key);
-    for (const next of likelyNext?.() ?? []) if (!this.#rows.has(next)) this.#need(next);
-    throw notLoaded;
+    return this.#loaded(key, likelyNext).row;
   }
 
   /** For a key that cannot exist yet, such as a new id: saves the load. */
   insert(row: Row): void {
     const key = this.#spec.keyOf(row);
-    this.#write(key, this.#rows.get(key) ?? undefined, row);
+    this.#write(this.#cached.get(key) ?? this.#remember(key, undefined), row);
   }
 
   put(row: Row): void {
-    const key = this.#spec.keyOf(row);
-    this.#write(key, this.get(key), row);
+    this.#write(this.#loaded(this.#spec.keyOf(row)), row);
   }
 
   remove(key: string): void {
-    this.#write(key, this.get(key), undefined);
+    this.#write(this.#loaded(key), undefined);
   }
 
   absorb(key: string, row: Row | undefined): void {
     // A loaded row never replaces an uncommitted one.
-    if (this.#rows.has(key)) return;
-    this.#rows.set(key, row ?? null);
-    this.#ledger.meter.cachedBytes += this.#sheddableBytes(row);
-    this.#ledger.meter.batchBytes += this.#bytes(row);
+    if (this.#cached.has(key)) return;
+    const bytes = this.#bytes(row);
+    this.#meter(this.#remember(key, row), this.#warmth(row) === "resident" ? 0 : bytes);
+    this.#ledger.meter.batchBytes += bytes;
     this.observe?.(undefined, row);
   }
 
-  changes(): Change<Row>[] {
+  /** What the store must do to match. Whatever came and went within the batch costs it nothing. */
+  changes(ticketChanges: Change<Ticket>[]): Change<Row>[] {
     const changes: Change<Row>[] = [];
-    for (const [key, before] of this.#committed) {
-      const after = this.#rows.get(key) ?? undefined;
-      if (after !== before) changes.push({ before, after });
+    for (const { committed: before, row: after } of this.#written) {
+      if (after === before) continue;
+      changes.push({ before, after });
+      listTicketChanges(this.#tickets(before, after), this.#tickets(after, before), ticketChanges);
     }
     return changes;
   }
 
   get isWritten(): boolean {
-    return this.#committed.size > 0;
+    return this.#written.length > 0;
   }
 
   markCommitted(): void {
-    for (const key of this.#committed.keys()) {
-      const row = this.#rows.get(key);
-      if (row && this.#warmth(row) === "spent") this.#forget(key, row);
+    for (const cached of this.#written) {
+      const warmth = this.#warmth(cached.row);
+      cached.committed = cached.row;
+      cached.isWritten = false;
+      if (warmth === "spent") this.#forget(cached);
+      else this.#meter(cached, warmth === "resident" ? 0 : this.#bytes(cached.row));
     }
-    this.#committed.clear();
+    this.#written = [];
   }
 
   /** Forgets rows of the given warmth, oldest first, until `isEnough`. */
   shed(warmth: Warmth, isEnough: () => boolean): void {
-    for (const [key, row] of this.#rows) {
+    for (const cached of this.#cached.values()) {
       if (isEnough()) return;
-      const own = this.#warmth(row ?? undefined);
-      if (own === warmth || own === "spent") this.#forget(key, row ?? undefined);
+      const own = this.#warmth(cached.row);
+      if (own === warmth || own === "spent") this.#forget(cached);
     }
   }
 
-  #forget(key: string, row: Row | undefined): void {
-    this.#rows.delete(key);
-    this.#ledger.meter.cachedBytes -= this.#sheddableBytes(row);
+  #loaded(key: string, likelyNext?: () => Iterable<string>): Cached<Row> {
+    const cached = this.#cached.get(key);
+    if (cached) return cached;
+    const notLoaded = this.#need(key);
+    for (const next of likelyNext?.() ?? []) if (!this.#cached.has(next)) this.#need(next);
+    throw notLoaded;
   }
 
-  #write(key: string, before: Row | undefined, after: Row | undefined): void {
-    if (!before) this.#ledger.charge(this.#bytes(after));
-    if (!this.#committed.has(key)) {
-      this.#committed.set(key, before);
+  #remember(key: string, row: Row | undefined): Cached<Row> {
+    const cached = { key, row, committed: row, isWritten: false, meteredBytes: 0 };
+    this.#cached.set(key, cached);
+    return cached;
+  }
+
+  #forget(cached: Cached<Row>): void {
+    this.#cached.delete(cached.key);
+    this.#meter(cached, 0);
+  }
+
+  #meter(cached: Cached<Row>, bytes: number): void {
+    this.#ledger.meter.cachedBytes += bytes - cached.meteredBytes;
+    cached.meteredBytes = bytes;
+  }
+
+  #write(cached: Cached<Row>, after: Row | undefined): void {
+    const before = cached.row;
+    if (!cached.isWritten) {
+      cached.isWritten = true;
+      this.#written.push(cached);
       this.#ledger.meter.batchBytes += this.#bytes(after);
     }
-    this.#replace(key, before, after);
-    this.#ledger.onUndo(() => this.#replace(key, after, before));
+    if (!before) this.#ledger.charge(this.#bytes(after));
+    this.#replace(cached, after);
+    this.#ledger.onUndo(() => this.#replace(cached, before));
   }
 
-  #replace(key: string, before: Row | undefined, after: Row | undefined): void {
-    const bytesBefore = this.#rows.has(key) ? this.#sheddableBytes(before) : 0;
-    this.#rows.set(key, after ?? null);
-    this.#ledger.meter.cachedBytes += this.#sheddableBytes(after) - bytesBefore;
+  #replace(cached: Cached<Row>, after: Row | undefined): void {
+    const before = cached.row;
+    cached.row = after;
     this.#lines.move(this.#tickets(before, after), this.#tickets(after, before));
     this.observe?.(before, after);
   }
@@ -140,9 +169,5 @@ export class Table<Row> {
 
   #bytes(row: Row | undefined): number {
     return ROW_BYTES + ((row && this.#spec.extraBytes?.(row)) ?? 0);
-  }
-
-  #sheddableBytes(row: Row | undefined): number {
-    return this.#warmth(row) === "resident" ? 0 : this.#bytes(row);
   }
 }

@@ -2,7 +2,7 @@ import { assert } from "../assert.ts";
 import type { Hint } from "../edge/hints.ts";
 import type { IdMint } from "../ids.ts";
 import type { Policy } from "../policy.ts";
-import type { Answer, TenantChanges } from "../ports/store.ts";
+import type { Answer, Change, TenantChanges } from "../ports/store.ts";
 import { type Attempt, RUNNING_LINE } from "../runs/task.ts";
 import { LiveAttempts } from "../scheduling/live-attempts.ts";
 import { READY_PREFIX, ReadyLines } from "../scheduling/ready-lines.ts";
@@ -15,7 +15,7 @@ import { Ledger, type Meter, NOT_LOADED } from "./ledger.ts";
 import { Lines } from "./lines.ts";
 import { Table, type TableSpec, type Warmth } from "./table.ts";
 import { type Rows, type TableName, tableNames, tableSpecs } from "./tables.ts";
-import { TIMER_LINE } from "./ticket.ts";
+import { TIMER_LINE, type Ticket } from "./ticket.ts";
 import type { Tries } from "./tries.ts";
 
 /** What happens once the commit has landed. */
@@ -177,14 +177,15 @@ export class Tenant {
   /** Undefined if the store already matches. */
   changes(): TenantChanges | undefined {
     let rows: Record<string, unknown> | undefined;
+    const tickets: Change<Ticket>[] = [];
     for (const name of tableNames) {
       const table = this.tables[name];
-      const changes = table.isWritten ? table.changes() : undefined;
+      const changes = table.isWritten ? table.changes(tickets) : undefined;
       if (!changes?.length) continue;
       rows ??= {};
       rows[name] = changes;
     }
-    return rows && { tenantId: this.id, rows, tickets: this.lines.changes() };
+    return rows && { tenantId: this.id, rows, tickets };
   }
 
   get hasEffects(): boolean {

@@ -1,3 +1,5 @@
+import type { Change } from "../ports/store.ts";
+
 /*
  * Whatever waits holds a ticket in a line: a task in the line for a worker, a cron in the line of timers. Tickets are
  * derived from rows and stored with them, so they cannot drift, and they are the core's only index: it finds work by
@@ -26,6 +28,24 @@ export function comparePositions(left: Position, right: Position): number {
   return left.id < right.id ? -1 : left.id > right.id ? 1 : 0;
 }
 
+/** Adds what turns one row's old tickets into its new ones. */
+export function listTicketChanges(from: readonly Ticket[], to: readonly Ticket[], changes: Change<Ticket>[]): void {
+  const placeOf = ({ line, rank, id }: Ticket) => `${id}\n${rank}\n${line}`;
+  if (from.length === 0 || to.length === 0) {
+    for (const before of from) changes.push({ before, after: undefined });
+    for (const after of to) changes.push({ before: undefined, after });
+    return;
+  }
+  const old = new Map(from.map((ticket) => [placeOf(ticket), ticket]));
+  for (const after of to) {
+    const place = placeOf(after);
+    const before = old.get(place);
+    old.delete(place);
+    if (!before || JSON.stringify(before.note) !== JSON.stringify(after.note)) changes.push({ before, after });
+  }
+  for (const before of old.values()) changes.push({ before, after: undefined });
+}
+
 /** Ranked by when each is due. A timer that is due now is how a transition hands on work too large for one go. */
 export const TIMER_LINE = "timer";
 
@@ -44,8 +64,12 @@ export type TimerKind =
   | "signal"
   | "receipt";
 
+export function timerTicket(kind: TimerKind, key: string, dueAtMs: number): Ticket {
+  return { line: TIMER_LINE, rank: dueAtMs, id: ownerId(kind, key), note: undefined };
+}
+
 export function timerTickets(kind: TimerKind, key: string, dueAtMs: number | undefined): Ticket[] {
-  return dueAtMs === undefined ? [] : [{ line: TIMER_LINE, rank: dueAtMs, id: ownerId(kind, key) }];
+  return dueAtMs === undefined ? [] : [timerTicket(kind, key, dueAtMs)];
 }
 
 /** The id of a ticket in a line that holds several kinds of row. */

@@ -1,15 +1,9 @@
-import type { Change } from "../ports/store.ts";
+import { firstIndexWhere } from "./sorted.ts";
 import { comparePositions, LINE_END, LINE_START, type Position, type Ticket } from "./ticket.ts";
 
 interface Span {
   readonly after: Position;
   readonly through: Position;
-}
-
-interface TicketChange {
-  readonly rank: number;
-  readonly before: Ticket | undefined;
-  after: Ticket | undefined;
 }
 
 /**
@@ -21,8 +15,10 @@ export class Window {
   lineLength: number | undefined;
   #tickets: Ticket[] = [];
   #spans: Span[] = [];
-  /** Since the last commit, by ticket id. */
-  readonly #changes = new Map<string, TicketChange[]>();
+  /** Since the last commit. The store may still hold them. */
+  #removed: Position[] = [];
+  /** Those of them that a load has had to look through. Most batches load nothing, and so hash nothing. */
+  #removedKeys: Set<string> | undefined;
   #uncommittedGrowth = 0;
 
   get count(): number {
@@ -39,12 +35,13 @@ export class Window {
   }
 
   add(ticket: Ticket): void {
-    this.#record(ticket, undefined, ticket);
+    this.#grow(1);
     this.#insert(ticket);
   }
 
   remove(ticket: Ticket): void {
-    this.#record(ticket, ticket, undefined);
+    this.#grow(-1);
+    this.#removed.push(ticket);
     const index = this.#indexAfter(ticket);
     if (!this.#standsBefore(index, ticket)) return;
     if (index === 1) this.#tickets.shift();
@@ -55,26 +52,19 @@ export class Window {
   absorb(after: Position, through: Position, tickets: readonly Ticket[]): Ticket[] {
     this.#cover({ after, through });
     // A loaded ticket never overrules an uncommitted change.
-    return tickets.filter((ticket) => !this.#changeAt(ticket) && this.#insert(ticket));
+    const removedKeys = this.#removedKeys ?? new Set();
+    this.#removedKeys = removedKeys;
+    for (const position of this.#removed.splice(0)) removedKeys.add(keyOf(position));
+    return tickets.filter((ticket) => !removedKeys.has(keyOf(ticket)) && this.#insert(ticket));
   }
 
   absorbLength(storedLength: number): void {
     this.lineLength = storedLength + this.#uncommittedGrowth;
   }
 
-  /** Adds what the store must do to match. A ticket that came and went within the batch costs it nothing. */
-  listChanges(list: Change<Ticket>[]): void {
-    for (const changes of this.#changes.values()) {
-      for (const change of changes) {
-        const { before, after } = change;
-        const isSame = before && after ? JSON.stringify(before.note) === JSON.stringify(after.note) : before === after;
-        if (!isSame) list.push(change);
-      }
-    }
-  }
-
   markCommitted(): void {
-    this.#changes.clear();
+    this.#removed = [];
+    this.#removedKeys = undefined;
     this.#uncommittedGrowth = 0;
   }
 
@@ -87,19 +77,9 @@ export class Window {
     this.#spans = head ? [{ after: LINE_START, through: earlier(head.through, last) }] : [];
   }
 
-  #record(ticket: Ticket, before: Ticket | undefined, after: Ticket | undefined): void {
-    const changes = this.#changes.get(ticket.id);
-    const change = changes?.find(({ rank }) => rank === ticket.rank);
-    if (change) change.after = after;
-    else if (changes) changes.push({ rank: ticket.rank, before, after });
-    else this.#changes.set(ticket.id, [{ rank: ticket.rank, before, after }]);
-    const growth = after ? 1 : -1;
+  #grow(growth: 1 | -1): void {
     this.#uncommittedGrowth += growth;
     if (this.lineLength !== undefined) this.lineLength += growth;
-  }
-
-  #changeAt(position: Position): TicketChange | undefined {
-    return this.#changes.get(position.id)?.find(({ rank }) => rank === position.rank);
   }
 
   #insert(ticket: Ticket): boolean {
@@ -136,20 +116,10 @@ export class Window {
   }
 
   #indexAfter(position: Position): number {
-    const isAfter = (index: number) => comparePositions(this.#tickets[index] as Ticket, position) > 0;
-    let low = 0;
-    let high = this.#tickets.length;
-    // Most tickets join at the back and leave from the front.
-    if (high === 0 || !isAfter(high - 1)) return high;
-    if (high > 2 && isAfter(1)) high = 1;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (isAfter(middle)) high = middle;
-      else low = middle + 1;
-    }
-    return low;
+    return firstIndexWhere(this.#tickets, (ticket) => comparePositions(ticket, position) > 0);
   }
 }
 
+const keyOf = ({ rank, id }: Position) => `${rank} ${id}`;
 const earlier = (left: Position, right: Position) => (comparePositions(left, right) <= 0 ? left : right);
 const later = (left: Position, right: Position) => (comparePositions(left, right) <= 0 ? right : left);

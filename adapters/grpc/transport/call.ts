@@ -9,7 +9,7 @@ import type { AnyResponse, Route } from "./routes.ts";
 import { errorTrailers, GrpcError, OK_TRAILERS } from "./status.ts";
 
 const RESPONSE_HEADERS = { ":status": 200, "content-type": "application/grpc", "grpc-accept-encoding": "gzip" };
-const WITH_TRAILERS = { waitForTrailers: true };
+const WITH_TRAILERS = { waitForTrailers: true, sendDate: false };
 /** A handler that reads slowly pauses the peer once this many chunks wait. */
 const UNREAD_CHUNKS_MAX = 16;
 

@@ -17,6 +17,13 @@ interface Field {
   readonly message: DescMessage | undefined;
 }
 
+interface Plan {
+  readonly fields: readonly Field[];
+  readonly byTag: readonly (Field | undefined)[];
+  /** Copying it is quicker than making another. Absent where the copies would share a list or a map. */
+  readonly empty: Message | undefined;
+}
+
 const VARINT = 0;
 const LENGTH_DELIMITED = 2;
 const SCALAR_KINDS: Partial<Record<ScalarType, Kind>> = {
@@ -29,9 +36,11 @@ const INT32_MAX = 2 ** 31 - 1;
 /** Seven bytes, which a double holds exactly. */
 const VARINT_SCALE_MAX = 128 ** 6;
 const FIELD_HEAD_BYTES_MAX = 10;
+/** Its length in bytes fits in one byte, whatever its characters. */
+const SHORT_TEXT_LENGTH = 42;
 
 const scratch = Buffer.allocUnsafeSlow(16_384);
-const fieldsBySchema = new WeakMap<DescMessage, Map<number, Field>>();
+const plans = new Map<DescMessage, Plan>();
 
 /** The bytes are valid until the next call. */
 export function encodePlain(schema: DescMessage, values: Record<string, unknown>): Uint8Array | undefined {
@@ -40,13 +49,17 @@ export function encodePlain(schema: DescMessage, values: Record<string, unknown>
     for (; value > 0x7f; value >>>= 7) scratch[end++] = (value & 0x7f) | 0x80;
     scratch[end++] = value;
   };
-  for (const { name, tag, kind, isOptional } of fieldsOf(schema).values()) {
+  for (const { name, tag, kind, isOptional } of planOf(schema).fields) {
     const value = values[name];
     if (value === undefined || (!isOptional && (value === "" || value === 0))) continue;
     const isText = kind === "string" && typeof value === "string";
     if (end + FIELD_HEAD_BYTES_MAX + (isText ? 3 * value.length : 0) > scratch.length) return undefined;
     writeVarint(tag);
-    if (isText) {
+    if (isText && value.length <= SHORT_TEXT_LENGTH) {
+      const byteCount = scratch.write(value, end + 1);
+      scratch[end] = byteCount;
+      end += 1 + byteCount;
+    } else if (isText) {
       writeVarint(Buffer.byteLength(value));
       end += scratch.write(value, end);
     } else if (
@@ -64,8 +77,8 @@ export function encodePlain(schema: DescMessage, values: Record<string, unknown>
 }
 
 export function decodePlain(schema: DescMessage, bytes: Buffer, start = 0, end = bytes.length): Message | undefined {
-  const fields = fieldsOf(schema);
-  const message: Message & Record<string, unknown> = create(schema);
+  const { byTag, empty } = planOf(schema);
+  const message: Message & Record<string, unknown> = empty ? { ...empty } : create(schema);
   let position = start;
   const readVarint = () => {
     for (let value = 0, scale = 1; position < end && scale <= VARINT_SCALE_MAX; scale *= 128) {
@@ -76,7 +89,7 @@ export function decodePlain(schema: DescMessage, bytes: Buffer, start = 0, end =
     return undefined;
   };
   while (position < end) {
-    const field = fields.get(readVarint() ?? 0);
+    const field = byTag[readVarint() ?? 0];
     const number = readVarint();
     if (!field?.kind || number === undefined || (number > INT32_MAX && field.kind !== "int64")) return undefined;
     const { name, kind } = field;
@@ -98,15 +111,21 @@ export function decodePlain(schema: DescMessage, bytes: Buffer, start = 0, end =
   return message;
 }
 
-/** By tag. */
-function fieldsOf(schema: DescMessage): Map<number, Field> {
-  let fields = fieldsBySchema.get(schema);
-  if (!fields) {
-    const inOrder = schema.fields.toSorted((left, right) => left.number - right.number).map(fieldOf);
-    fields = new Map(inOrder.map((field) => [field.tag, field]));
-    fieldsBySchema.set(schema, fields);
+function planOf(schema: DescMessage): Plan {
+  let plan = plans.get(schema);
+  if (!plan) {
+    const fields = schema.fields.toSorted((left, right) => left.number - right.number).map(fieldOf);
+    const byTag: Field[] = [];
+    for (const field of fields) byTag[field.tag] = field;
+    const empty = create(schema);
+    plan = {
+      fields,
+      byTag,
+      empty: Object.values(empty).some((value) => typeof value === "object") ? undefined : empty,
+    };
+    plans.set(schema, plan);
   }
-  return fields;
+  return plan;
 }
 
 function fieldOf(field: DescField): Field {

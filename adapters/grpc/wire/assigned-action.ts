@@ -15,8 +15,10 @@ export function assignedActionOf(tenantId: string, message: WorkerMessage, takes
   }
 }
 
+/** A literal, because `create` walks the schema for each message. */
 function attemptAction(tenantId: string, attempt: AttemptRef, actionType: ActionType): AssignedAction {
-  return create(AssignedActionSchema, {
+  return {
+    $typeName: "AssignedAction",
     tenantId,
     actionType,
     actionId: attempt.action,
@@ -29,7 +31,10 @@ function attemptAction(tenantId: string, attempt: AttemptRef, actionType: Action
     jobName: attempt.taskName,
     retryCount: attempt.retryCount,
     durableTaskInvocationCount: attempt.invocation,
-  });
+    actionPayload: "",
+    priority: 0,
+    getGroupKeyRunId: "",
+  };
 }
 
 function startAction(tenantId: string, assignment: Assignment, takesAnyJson: boolean): AssignedAction {

@@ -63,7 +63,7 @@ export async function* readRuns(
           ) over (order by place range between unbounded preceding and 1 preceding) as bytes_before
           from unnest(${ids}::uuid[], ${ids.map(lastTaskIdOf)}::uuid[]) with ordinality as run (first_id, last_id, place),
           lateral (
-            select id, workflow_id, status, run_state, task_state, metadata,
+            select id, workflow_id, worker_id, status, run_state, task_state, metadata,
               ${withPayloads ? sql`input, output` : sql`null as input, null as output`}
             from froe.task where tenant_id = ${tenantId} and id between first_id and last_id offset 0
           ) as task
