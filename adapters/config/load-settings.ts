@@ -1,9 +1,7 @@
 import { Refusal } from "../../engine/refusal.ts";
 import { describeSetting } from "./describe.ts";
-import { readEnvFile } from "./env-file.ts";
+import { readEnvFile, type Values } from "./env-file.ts";
 import { type SettingName, type Settings, settingsSchema } from "./settings.ts";
-
-type Values = Record<string, string | undefined>;
 
 export interface Sources {
   /** Keyed by setting name. */
@@ -56,5 +54,7 @@ export function unquoted(typed: string): string {
 
 function given(typed: string | undefined, label: string): Given | undefined {
   const value = unquoted(typed ?? "");
+  if (/^[“”‘’„].*[“”‘’]$/s.test(value))
+    throw new Refusal("invalid", `${label} is in curly quotes. Use straight ones, or none.`);
   return value ? { value, label } : undefined;
 }

@@ -5,7 +5,7 @@ const INTRODUCTION = `# Settings
 <!-- Generated from adapters/config. To rewrite it: bun adapters/config/settings-page.ts > docs/settings.md -->
 
 Froe needs no settings. A flag beats the environment, which beats the file named by \`--env-file\`. No \`.env\` file is
-read unless you name it.
+read unless you name it. Beside an installed [service](deploy.md), commands read its file.
 
 \`\`\`sh
 # froe.env
@@ -20,8 +20,10 @@ SERVER_TLS_KEY_FILE=/etc/froe/key.pem
 - Spaces and one pair of quotes around a value are dropped. An empty variable counts as not set.
 - Choices may be in any case. Switches take true or false, yes or no, on or off, 1 or 0.
 - The env file is UTF-8 text with one \`NAME=value\` a line. It may have comments and \`export\`. \`$NAME\` is not expanded,
-  and a value that contains \`#\` needs quotes. Relative paths start at the working folder.
+  and a value that contains \`#\` needs quotes. Of two lines for one name, the later counts. Relative paths start at the
+  working folder.
 - A bad value stops the command with a message that names the setting.
+- A misspelt name gets a warning with a suggestion. Hatchet's settings that Froe ignores are named once, at the start.
 `;
 
 /** The text of docs/settings.md. */

@@ -91,6 +91,8 @@ describe("the env file", () => {
     "\ufeffSERVER_PORT=9000\r\nSERVER_GRPC_PORT=1\r\n",
     "# ports\n\n  export SERVER_PORT = '9000' # REST\n",
     'server_port="9000"',
+    "[froe]\n; SERVER_PORT=1\n# SERVER_PORT=2\nSERVER_PORT=9000\nOTHER=SERVER_PORT=3",
+    'SERVER_TLS_CERT="-----BEGIN CERTIFICATE-----\nAA==\n-----END CERTIFICATE-----"\nSERVER_PORT=9000',
     "OTHER_APP=a#b\nSERVER_PORT=9000   # see #12\n",
   ])("%j sets the port", (content) => {
     expect(loadSettings({ envFile: envFile(content) }).SERVER_PORT).toBe(9000);
@@ -99,6 +101,17 @@ describe("the env file", () => {
   test.each([
     ["A=1\nDATABASE_URL=postgres://me:pa#ss@db/froe", "line 2: the # in DATABASE_URL"],
     ["DATABASE_URL postgres://db/froe", "line 1: write DATABASE_URL=value"],
+    ['FROE_DATA_DIR="/data\nSERVER_PORT=1', "line 1: the value of FROE_DATA_DIR must end with the quote"],
+    ['FROE_DATA_DIR="/my" data', "line 1: the value of FROE_DATA_DIR must end with the quote"],
+    ['OTHER="a\nSERVER_PORT=1\nMORE="b"', "line 2: SERVER_PORT is inside a quote"],
+    ["- SERVER_PORT=1", "line 1: write SERVER_PORT=value, with nothing before"],
+    ["set SERVER_PORT=1", "line 1: write SERVER_PORT=value, with nothing before"],
+    ['Environment="SERVER_PORT=1"', "line 1: write SERVER_PORT=value, with nothing before"],
+    ["\u200bSERVER_PORT=1", "line 1: write SERVER_PORT=value, with nothing before"],
+    ["SERVER_PORT\u00a0=1", "line 1: write SERVER_PORT=value, with an equals sign and no odd spaces"],
+    ["FROE_DATA_DIR=“/data”", "is in curly quotes"],
+    ["FROE_DATA_DIR=~/data", "no shell has expanded it"],
+    ["FROE_DATA_DIR=$HOME/data", "no shell has expanded it"],
     [Buffer.from("\ufeffSERVER_PORT=9000", "utf16le"), "cannot be read as UTF-8 text"],
   ])("case %# is refused rather than misread", (content, message) => {
     expect(() => loadSettings({ envFile: envFile(content) })).toThrow(message);

@@ -7,10 +7,13 @@ export const DEFAULT_CONNECTIONS_MAX = 10;
 // Only the scheme is checked: the driver also takes several hosts, or none, which URL parsers refuse.
 const postgresUrl = () => text.regex(/^postgres(ql)?:\/\//i, "it must start with postgres://").optional();
 
+// Taken as it stands, it would open a new, empty store in a folder named ~ or $HOME.
+const folder = text.regex(/^[^~$]/, "no shell has expanded it. Write the path in full");
+
 export const storageGroup = {
   title: "Storage",
   settings: {
-    FROE_DATA_DIR: setting(text.default(DEFAULT_DATA_DIR), {
+    FROE_DATA_DIR: setting(folder.default(DEFAULT_DATA_DIR), {
       flag: "--data-dir <folder>",
       help: "The node's own files and, without a database URL, the embedded database. One server per folder.",
     }),
