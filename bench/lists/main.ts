@@ -1,5 +1,6 @@
 import { startFroe } from "../../tests/support/froe.ts";
 import { startDatabase } from "../engines/froe.ts";
+import { measurePollingCost, timePages } from "./dashboard.ts";
 import { fill } from "./fill.ts";
 import { timeQuickReads, timeTriggers } from "./measure.ts";
 
@@ -15,6 +16,9 @@ const database = store === "postgres" ? await startDatabase(servers) : undefined
 const froe = servers.use(await startFroe({ databaseUrl: database?.url }));
 const history = await fill(froe, runCount, database?.meterUrl);
 await froe.start();
+console.log(`The dashboard among ${runCount} runs`);
+await timePages(froe);
+await measurePollingCost(froe);
 console.log(`Reads among ${runCount} runs`);
 await timeQuickReads(froe, history);
 console.log("A lone trigger beside a heavy read");

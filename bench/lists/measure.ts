@@ -52,7 +52,7 @@ async function readUntil(signal: AbortSignal, api: Api, path: string): Promise<v
   }
 }
 
-async function timesOf(count: number, act: () => Promise<unknown>, gapMs = 0): Promise<number[]> {
+export async function timesOf(count: number, act: () => Promise<unknown>, gapMs = 0): Promise<number[]> {
   const timesMs: number[] = [];
   while (timesMs.length < count) {
     await sleep(gapMs);
@@ -63,6 +63,6 @@ async function timesOf(count: number, act: () => Promise<unknown>, gapMs = 0): P
   return timesMs;
 }
 
-function quantile(values: number[], share: number): number {
+export function quantile(values: number[], share: number): number {
   return Number(values.toSorted((left, right) => left - right)[Math.ceil(share * values.length) - 1]?.toFixed(1));
 }

@@ -14,9 +14,12 @@ interface Row {
   body?: object;
   /** Where the owner's call is refused too, though not for its token. */
   status?: number;
+  /** It is about the caller, and names nothing of the owner's. */
+  isAnyones?: boolean;
+  needsSession?: boolean;
 }
 
-const PUBLIC_ROUTES = [`POST ${STABLE_TENANT}/webhooks/{name}`];
+const PUBLIC_ROUTES = ["POST /api/v1/session", "DELETE /api/v1/session", `POST ${STABLE_TENANT}/webhooks/{name}`];
 const webhook = (name: string, password = "password") => ({
   name,
   sourceName: "GENERIC",
@@ -26,7 +29,17 @@ const webhook = (name: string, password = "password") => ({
 });
 
 /** The owner calls them in this order, so each deletion comes last. */
-function rowsFor({ run, workflow, worker, event, filter, cron, schedule }: Owned): Record<string, Row> {
+function rowsFor({
+  run,
+  cancelledRun,
+  workflow,
+  worker,
+  event,
+  filter,
+  cron,
+  schedule,
+  token,
+}: Owned): Record<string, Row> {
   const since = `since=${SINCE}`;
   const crons = `${V1_TENANT}/workflows/crons`;
   const scheduled = `${V1_TENANT}/workflows/scheduled`;
@@ -48,7 +61,17 @@ function rowsFor({ run, workflow, worker, event, filter, cron, schedule }: Owned
       status: 400,
     },
     [`POST ${STABLE_TENANT}/tasks/cancel`]: { body: { externalIds: [run] } },
-    [`POST ${STABLE_TENANT}/tasks/replay`]: { body: { filter: { since: SINCE } } },
+    [`POST ${STABLE_TENANT}/tasks/replay`]: { body: { externalIds: [run] } },
+    [`GET ${STABLE}/tasks/{id}/durable-log`]: { id: run },
+    [`GET ${STABLE}/workflow-runs/{id}/stream`]: { id: cancelledRun },
+    [`GET ${STABLE_TENANT}/overview`]: {},
+    [`GET ${STABLE_TENANT}/attention`]: {},
+    [`GET ${STABLE_TENANT}/failures`]: {},
+    [`POST ${STABLE_TENANT}/failures/replay`]: { body: { workflowId: workflow, key: "none", since: SINCE } },
+    [`GET ${STABLE_TENANT}/streams/topics`]: {},
+    [`POST ${STABLE_TENANT}/streams/payloads`]: { status: 400 },
+    [`GET ${STABLE_TENANT}/streams/payloads`]: { query: `ref=${run}`, status: 404 },
+    [`POST ${STABLE_TENANT}/events`]: { body: { key: "other", data: {} } },
     [`GET ${STABLE_TENANT}/events`]: {},
     [`GET ${STABLE_TENANT}/events/{id}`]: { id: event },
     [`POST ${STABLE_TENANT}/cel/debug`]: { body: { expression: "true" } },
@@ -84,6 +107,12 @@ function rowsFor({ run, workflow, worker, event, filter, cron, schedule }: Owned
     [`GET ${V1_TENANT}/rate-limits`]: {},
     [`POST ${V1_TENANT}/rate-limits/pause`]: { body: { key: "owned", until: FAR_AHEAD } },
     [`DELETE ${V1_TENANT}/rate-limits`]: { query: "key=owned", status: 204 },
+    "GET /api/v1/session": { isAnyones: true },
+    "GET /api/v1/tenants": { isAnyones: true },
+    "GET /api/v1/nodes": { isAnyones: true },
+    [`GET ${V1_TENANT}/api-tokens`]: {},
+    [`POST ${V1_TENANT}/api-tokens`]: { body: { name: "other" }, needsSession: true },
+    [`DELETE ${V1_TENANT}/api-tokens/{id}`]: { id: token, needsSession: true },
     [`GET ${V1_TENANT}`]: {},
     [`GET ${V1_TENANT}/step-run-queue-metrics`]: {},
     [`GET ${V1_TENANT}/task-stats`]: {},
@@ -105,7 +134,12 @@ async function createResources({ api, light, hatchet, froe }: Stage) {
   const workflow = await api.workflowId("owned");
   const create = async (path: string, body: object): Promise<string> =>
     (await api.json(`POST ${path}`, body)).metadata.id;
+  const cancelledRun = await api.trigger("owned");
+  await api.json(`POST ${STABLE_TENANT}/tasks/cancel`, { externalIds: [cancelledRun] });
   return {
+    tenant: api.tenantId,
+    token: String(decodeJwt(await froe.cliOutput("token", "create", "--name", "owned")).token_id),
+    cancelledRun,
     workflow,
     worker: worker.id,
     run: await api.trigger("owned"),
@@ -120,11 +154,16 @@ function call(api: Api, route: string, { id = "", query = "", body }: Row): Prom
   return api.send(`${route.replace(/\{(?!tenant)\w+\}/, id)}?${query}`, body);
 }
 
+async function expectRefused(caller: Api, rows: [string, Row][]): Promise<void> {
+  for (const [route, row] of rows) expect([route, (await call(caller, route, row)).status]).toEqual([route, 403]);
+}
+
 onEachStore((stage) => {
   let owned: Owned;
   let rows: [string, Row][];
   let document: { paths: Record<string, Record<string, Operation>>; components: { schemas: object } };
   let stranger: Api;
+  let session: Api;
   type Operation = { security: object[]; responses: Record<string, { content?: Record<string, { schema: object }> }> };
 
   beforeAll(async () => {
@@ -132,11 +171,12 @@ onEachStore((stage) => {
     owned = await createResources(stage);
     rows = Object.entries(rowsFor(owned));
     document = await new Api(api.url, "", undefined).json("GET /api/openapi.json");
+    session = await Api.signedIn(froe);
     const tenantId = await froe.cliOutput("tenant", "create", "Stranger");
     stranger = new Api(api.url, tenantId, await froe.cliOutput("token", "create", "--tenant", tenantId));
   }, 60_000);
 
-  test("every route has a row here, and only the webhook receiver takes no token", () => {
+  test("every route has a row here, and only signing in or out and the webhook receiver are open", () => {
     const operations = Object.entries(document.paths).flatMap(([path, byMethod]) =>
       Object.entries(byMethod).map(([method, { security }]) => ({
         route: `${method.toUpperCase()} ${path}`,
@@ -145,7 +185,8 @@ onEachStore((stage) => {
     );
     const routesWith = (count: number) =>
       operations.flatMap(({ route, security }) => (security.length === count ? route : []));
-    expect(routesWith(1).sort()).toEqual(rows.map(([route]) => route).sort());
+    expect([...routesWith(1), ...routesWith(2)].sort()).toEqual(rows.map(([route]) => route).sort());
+    expect(routesWith(1)).toEqual(rows.flatMap(([route, { needsSession }]) => (needsSession ? route : [])));
     expect(routesWith(0)).toEqual(PUBLIC_ROUTES);
   });
 
@@ -156,25 +197,58 @@ onEachStore((stage) => {
     await froe.cliOutput("token", "revoke", String(decodeJwt(revoked).token_id));
     await eventually(() => Date.now() > (Number(decodeJwt(expired).exp) + 1) * 1000);
     for (const token of [undefined, `${api.token}x`, expired, revoked]) {
-      const caller = new Api(api.url, api.tenantId, token);
-      for (const [route, row] of rows) expect([route, (await call(caller, route, row)).status]).toEqual([route, 403]);
+      await expectRefused(new Api(api.url, api.tenantId, token), rows);
     }
   });
 
-  test("another tenant's token is refused on the owner's paths, and finds nothing on its own", async () => {
-    const intruder = new Api(stranger.url, stage.api.tenantId, stranger.token);
-    for (const [route, row] of rows) {
-      const namesTenant = `${route}${row.query}`.includes("{tenant}");
-      expect([route, (await call(intruder, route, row)).status]).toEqual([route, namesTenant ? 403 : 404]);
-
-      const response = await call(stranger, route, row);
-      if (route.includes("{id}")) expect([route, response.status]).toEqual([route, 404]);
-      if (!response.ok || !route.startsWith("GET")) continue;
-      const text = await response.text();
-      for (const secret of [...Object.values(owned), "owned"]) expect(`${route} ${text}`).not.toContain(secret);
-    }
-    expect(await stage.api.json(`GET ${STABLE}/workflow-runs/${owned.run}/status`)).toBe("QUEUED");
+  test("every route refuses a session that has signed out, or that another site's page uses", async () => {
+    const departed = await Api.signedIn(stage.froe);
+    await departed.text("DELETE /api/v1/session");
+    await expectRefused(departed, rows);
+    await expectRefused(session.with({ "sec-fetch-site": "same-site" }), rows);
+    await expectRefused(session.with({ origin: "http://127.0.0.1:1" }), rows);
+    await expectRefused(
+      stage.api,
+      rows.filter(([, row]) => row.needsSession),
+    );
   });
+
+  test("a read-only session changes nothing, and reads all but secrets", async () => {
+    const viewer = await Api.signedIn(stage.froe, "--read-only");
+    await expectRefused(
+      viewer,
+      rows.filter(([route]) => !route.startsWith("GET")),
+    );
+    for (const [route, row] of rows.filter(([route]) => route.startsWith("GET"))) {
+      const response = await call(viewer, route, row);
+      expect([route, response.status]).toEqual([route, row.status ?? 200]);
+      expect(`${route} ${await response.text()}`).not.toMatch(/eyJ[\w-]+\.|password/);
+    }
+  });
+
+  test.each(["token", "session"])(
+    "another tenant's %s is refused on the owner's paths, and finds nothing on its own",
+    async (kind) => {
+      const own =
+        kind === "token"
+          ? stranger
+          : (await Api.signedIn(stage.froe, "--tenant", "stranger")).with({}, stranger.tenantId);
+      const intruder = own.with({}, stage.api.tenantId);
+      for (const [route, row] of rows) {
+        const namesTenant = `${route}${row.query}`.includes("{tenant}");
+        const status = namesTenant ? 403 : row.isAnyones ? 200 : 404;
+        expect([route, (await call(intruder, route, row)).status]).toEqual([route, status]);
+        if (row.needsSession && kind === "token") continue;
+
+        const response = await call(own, route, row);
+        if (route.includes("{id}")) expect([route, response.status]).toEqual([route, 404]);
+        if (!response.ok || !route.startsWith("GET")) continue;
+        const text = await response.text();
+        for (const secret of [...Object.values(owned), "owned"]) expect(`${route} ${text}`).not.toContain(secret);
+      }
+      expect(await stage.api.json(`GET ${STABLE}/workflow-runs/${owned.run}/status`)).toBe("QUEUED");
+    },
+  );
 
   test("a webhook makes events for its own tenant only, and its reply names the runs", async () => {
     const { api, light } = stage;
@@ -212,13 +286,13 @@ onEachStore((stage) => {
 
   test("the owner is served on every route, with replies that fit the OpenAPI document", async () => {
     for (const [route, row] of rows) {
-      const response = await call(stage.api, route, row);
+      const response = await call(row.needsSession ? session : stage.api, route, row);
       const text = await response.text();
       expect([route, response.status, response.ok ? "" : text]).toEqual([route, row.status ?? 200, expect.any(String)]);
       const [method = "", path = ""] = route.split(" ");
       const described = document.paths[path]?.[method.toLowerCase()]?.responses[response.status];
       const schema = described?.content?.["application/json"]?.schema;
-      expect([route, described !== undefined, text !== ""]).toEqual([route, true, schema !== undefined]);
+      expect([route, described !== undefined, text !== ""]).toEqual([route, true, described?.content !== undefined]);
       if (!schema) continue;
       const whole = JSON.stringify({ ...schema, $defs: document.components.schemas });
       const checker = z.fromJSONSchema(JSON.parse(whole.replaceAll("#/components/schemas/", "#/$defs/")));

@@ -12,10 +12,25 @@ export class Api {
     readonly url: string,
     readonly tenantId: string,
     readonly token: string | undefined,
+    readonly headers: Record<string, string> = {},
   ) {}
 
   static of({ handshake }: Froe): Api {
     return new Api(handshake.api_url, handshake.tenant_id, handshake.token);
+  }
+
+  /** With a session from `froe dashboard` and these flags, and no token. */
+  static async signedIn(froe: Froe, ...flags: string[]): Promise<Api> {
+    const visitor = new Api(froe.handshake.api_url, froe.handshake.tenant_id, undefined);
+    return visitor.with({ cookie: cookieOf(await visitor.redeem(await froe.cliOutput("dashboard", ...flags))) });
+  }
+
+  with(headers: Record<string, string>, tenantId = this.tenantId): Api {
+    return new Api(this.url, tenantId, this.token, { ...this.headers, ...headers });
+  }
+
+  redeem(link: string): Promise<Response> {
+    return this.send("POST /api/v1/session", { secret: new URL(link).hash.slice(1) });
   }
 
   /** `route` is like "GET /api/v1/tenants/{tenant}". A body that is text goes as it is. */
@@ -24,7 +39,7 @@ export class Api {
     return fetch(this.url + path.replace("{tenant}", this.tenantId), {
       method,
       signal,
-      headers: this.token === undefined ? {} : { authorization: `Bearer ${this.token}` },
+      headers: { ...this.headers, ...(this.token !== undefined && { authorization: `Bearer ${this.token}` }) },
       body: typeof body === "object" ? JSON.stringify(body) : body,
     });
   }
@@ -58,6 +73,10 @@ export class Api {
   async listedIds(path: string): Promise<string[]> {
     return idsOf(await this.json(`GET ${path}`));
   }
+}
+
+export function cookieOf({ headers }: Response): string {
+  return headers.get("set-cookie")?.split(";")[0] ?? "";
 }
 
 export function idsOf({ rows = [] }: { rows?: { metadata: { id: string } }[] }): string[] {

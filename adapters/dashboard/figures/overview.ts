@@ -63,7 +63,9 @@ export async function overviewOf(scope: Scope, rangeMs: number, workflowId?: str
     isSampled: allWaits.some(({ weight }) => weight !== 1),
     buckets: startsMs.map((startMs) => ({
       startAt: toTime(startMs),
-      isCounted: spans.some(({ boundsMs, block }) => block && boundsMs.slice(0, -1).includes(startMs)),
+      isCounted: spans.some(
+        ({ boundsMs, block }) => block && block.readAtMs >= startMs && boundsMs.slice(0, -1).includes(startMs),
+      ),
       ...figuresOf(cellsAt.get(startMs), waitsAt.get(startMs), nowMs),
       backlog: meanWaiting(allWaits, startMs, Math.min(startMs + bucketMs, nowMs + 1)),
     })),

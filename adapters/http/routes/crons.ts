@@ -1,21 +1,12 @@
 import { z } from "zod";
 import type { Cron } from "../../../engine/triggers/cron.ts";
 import { nextTick } from "../../../engine/triggers/cron-times.ts";
-import type { Workflow } from "../../../engine/workflows/workflow.ts";
 import { searchCrons } from "../../store/queries/triggers.ts";
-import { found } from "../errors.ts";
-import { askedWorkflow, findRow, listReply, referencesTo } from "../lookups.ts";
 import { route, V1_TENANT } from "../route.ts";
-import { pageOf, paging } from "../wire/page.ts";
-import {
-  orderDirection,
-  runFields,
-  toRunFields,
-  toTrigger,
-  triggerSchema,
-  workflowNameParams,
-} from "../wire/trigger.ts";
-import { anyOf, count, id, idParams, pair, text, time, toIdentity, toTime } from "../wire/values.ts";
+import { triggerViews } from "../trigger-views.ts";
+import { pageOf } from "../wire/page.ts";
+import { runFields, toRunFields, triggerQuery, triggerSchema, workflowNameParams } from "../wire/trigger.ts";
+import { count, id, idParams, text, time, toIdentity, toTime } from "../wire/values.ts";
 
 const CRONS = `${V1_TENANT}/workflows/crons`;
 const UPCOMING_MAX = 10;
@@ -30,6 +21,8 @@ const cronSchema = triggerSchema
   })
   .meta({ id: "Cron" });
 
+const crons = triggerViews("crons", "cron", toCronFields);
+
 export const cronRoutes = [
   route({
     method: "post",
@@ -41,8 +34,7 @@ export const cronRoutes = [
     async handle(call) {
       const { edge, tenantId, params, body } = call;
       const draft = { ...params, ...toRunFields(body), name: body.cronName, expression: body.cronExpression };
-      const cron = await edge.submit(tenantId, { type: "cron.create", ...draft });
-      return toCron(tenantId, await askedWorkflow(call, cron.workflowId), cron);
+      return crons.show(call, await edge.submit(tenantId, { type: "cron.create", ...draft }));
     },
   }),
 
@@ -50,15 +42,11 @@ export const cronRoutes = [
     method: "get",
     path: CRONS,
     summary: "List crons, those that workflows declare included",
-    query: z.object({
-      workflowId: id.optional(),
+    query: triggerQuery.extend({
       workflowName: text.optional(),
       cronName: text.optional(),
-      additionalMetadata: anyOf(pair),
       orderByField: z.enum(["name", "createdAt"]).default("createdAt"),
-      orderByDirection: orderDirection.default("DESC"),
       upcoming: count(1, UPCOMING_MAX).optional().meta({ description: "How many next times to give of each" }),
-      ...paging(),
     }),
     reply: pageOf(cronSchema),
     async handle(call) {
@@ -71,10 +59,8 @@ export const cronRoutes = [
         orderBy: query.orderByField === "name" ? "name" : "created_at_ms",
         isDescending: query.orderByDirection === "DESC",
       } as const;
-      const workflowOf = referencesTo(call, "workflows");
-      const page = await searchCrons(sql, tenantId, search, query);
-      return listReply(call, "crons", page, async (cron) => ({
-        ...toCron(tenantId, await workflowOf(cron.workflowId), cron),
+      return crons.list(call, await searchCrons(sql, tenantId, search, query), (cron) => ({
+        ...toCronFields(cron),
         upcoming: query.upcoming === undefined ? undefined : nextTimesOf(cron, query.upcoming),
       }));
     },
@@ -86,10 +72,7 @@ export const cronRoutes = [
     summary: "Get a cron",
     params: idParams,
     reply: cronSchema,
-    async handle(call) {
-      const cron = found(await findRow(call, "crons", call.params.id), "cron", call.params.id);
-      return toCron(call.tenantId, await askedWorkflow(call, cron.workflowId), cron);
-    },
+    handle: crons.get,
   }),
 
   route({
@@ -131,14 +114,13 @@ function nextTimesOf({ expression, nextTickMs }: Cron, countMax: number): string
   return times;
 }
 
-function toCron(tenantId: string, workflow: Workflow, cron: Cron): z.output<typeof cronSchema> {
+function toCronFields(cron: Cron) {
   return {
     metadata: toIdentity(cron.id, cron.createdAtMs, cron.updatedAtMs),
-    ...toTrigger(tenantId, workflow, cron),
     method: cron.name === undefined ? "DEFAULT" : "API",
     cron: cron.expression,
     name: cron.name,
     enabled: cron.isEnabled,
     nextRunAt: toTime(cron.nextTickMs),
-  };
+  } as const;
 }

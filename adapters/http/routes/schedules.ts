@@ -4,37 +4,35 @@ import type { CommandOf } from "../../../engine/commands.ts";
 import { createdAtMsOf } from "../../../engine/ids.ts";
 import { Refusal } from "../../../engine/refusal.ts";
 import { metadataKeys } from "../../../engine/runs/metadata.ts";
-import type { Schedule } from "../../../engine/triggers/schedule.ts";
-import type { Workflow } from "../../../engine/workflows/workflow.ts";
 import { searchSchedules } from "../../store/queries/triggers.ts";
-import { found } from "../errors.ts";
 import { httpLimits } from "../limits.ts";
-import { askedWorkflow, findRow, listReply, referencesTo } from "../lookups.ts";
 import { route, type Scope, V1_TENANT } from "../route.ts";
-import { pageOf, paging } from "../wire/page.ts";
+import { triggerViews } from "../trigger-views.ts";
+import { pageOf } from "../wire/page.ts";
 import {
-  orderDirection,
   runFields,
   toRunFields,
-  toTrigger,
+  triggerFilter,
+  triggerQuery,
   triggerSchema,
   workflowNameParams,
 } from "../wire/trigger.ts";
-import { anyOf, id, idList, idParams, pair, time, timeMs, toIdentity, toTime } from "../wire/values.ts";
+import { anyOf, id, idList, idParams, time, timeMs, toIdentity, toTime } from "../wire/values.ts";
 
 const SCHEDULED = `${V1_TENANT}/workflows/scheduled`;
 const COMMANDS_PER_STEP = 200;
 
 const scheduleSchema = triggerSchema.extend({ triggerAt: time }).meta({ id: "ScheduledRun" });
 
-const filterSchema = z.object({
-  workflowId: id.optional(),
-  parentWorkflowRunId: id.optional(),
-  parentStepRunId: id.optional(),
-  additionalMetadata: anyOf(pair),
-});
+const filterSchema = triggerFilter.extend({ parentWorkflowRunId: id.optional(), parentStepRunId: id.optional() });
 
 const failures = z.array(z.object({ id, error: z.string() }));
+
+const scheduled = triggerViews("schedules", "scheduled run", ({ id, atMs, updatedAtMs }) => ({
+  metadata: toIdentity(id, createdAtMsOf(id), updatedAtMs),
+  method: "API" as const,
+  triggerAt: toTime(atMs),
+}));
 
 export const scheduleRoutes = [
   route({
@@ -44,11 +42,12 @@ export const scheduleRoutes = [
     params: workflowNameParams,
     body: runFields.extend({ triggerAt: timeMs }),
     reply: scheduleSchema,
-    async handle({ edge, tenantId, params, body }) {
+    async handle(call) {
+      const { edge, tenantId, params, body } = call;
       const draft = { ...params, ...toRunFields(body), timesMs: [body.triggerAt] };
-      const { workflow, schedules } = await edge.submit(tenantId, { type: "schedules.create", ...draft });
+      const { schedules } = await edge.submit(tenantId, { type: "schedules.create", ...draft });
       assert(schedules[0], "a time went unscheduled");
-      return toSchedule(tenantId, workflow, schedules[0]);
+      return scheduled.show(call, schedules[0]);
     },
   }),
 
@@ -57,10 +56,9 @@ export const scheduleRoutes = [
     path: SCHEDULED,
     summary: "List the scheduled runs that have yet to start",
     query: filterSchema.extend({
+      ...triggerQuery.shape,
       statuses: anyOf(z.enum(["SCHEDULED", "PENDING", "QUEUED", "RUNNING", "SUCCEEDED", "FAILED", "CANCELLED"])),
       orderByField: z.enum(["triggerAt", "createdAt"]).default("triggerAt"),
-      orderByDirection: orderDirection.default("DESC"),
-      ...paging(),
     }),
     reply: pageOf(scheduleSchema),
     async handle(call) {
@@ -69,9 +67,7 @@ export const scheduleRoutes = [
       const search = { ...toSearch(query), orderBy, isDescending: query.orderByDirection === "DESC" } as const;
       const asksForScheduled = query.statuses.length === 0 || query.statuses.includes("SCHEDULED");
       const page = asksForScheduled ? await searchSchedules(sql, tenantId, search, query) : { keys: [], total: 0 };
-      const workflowOf = referencesTo(call, "workflows");
-      const show = async (row: Schedule) => toSchedule(tenantId, await workflowOf(row.workflowId), row);
-      return listReply(call, "schedules", page, show);
+      return scheduled.list(call, page);
     },
   }),
 
@@ -112,8 +108,7 @@ export const scheduleRoutes = [
     summary: "Get a scheduled run that has yet to start",
     params: idParams,
     reply: scheduleSchema,
-    handle: async (call) =>
-      showSchedule(call, found(await findRow(call, "schedules", call.params.id), "scheduled run", call.params.id)),
+    handle: scheduled.get,
   }),
 
   route({
@@ -124,7 +119,7 @@ export const scheduleRoutes = [
     body: z.object({ triggerAt: timeMs }),
     reply: scheduleSchema,
     handle: async (call) =>
-      showSchedule(call, await call.edge.submit(call.tenantId, toMove(call.params.id, call.body.triggerAt))),
+      scheduled.show(call, await call.edge.submit(call.tenantId, toMove(call.params.id, call.body.triggerAt))),
   }),
 
   route({
@@ -169,17 +164,4 @@ async function submitEach(
   };
   while (commands.length > 0) await Promise.all(commands.splice(0, COMMANDS_PER_STEP).map(submit));
   return { doneIds, errors };
-}
-
-async function showSchedule(scope: Scope, schedule: Schedule) {
-  return toSchedule(scope.tenantId, await askedWorkflow(scope, schedule.workflowId), schedule);
-}
-
-function toSchedule(tenantId: string, workflow: Workflow, schedule: Schedule): z.output<typeof scheduleSchema> {
-  return {
-    metadata: toIdentity(schedule.id, createdAtMsOf(schedule.id), schedule.updatedAtMs),
-    ...toTrigger(tenantId, workflow, schedule),
-    method: "API",
-    triggerAt: toTime(schedule.atMs),
-  };
 }

@@ -2,7 +2,8 @@ import { z } from "zod";
 import type { Cron } from "../../../engine/triggers/cron.ts";
 import type { Workflow } from "../../../engine/workflows/workflow.ts";
 import { payload, toPayload } from "../payload.ts";
-import { id, identity, priority } from "./values.ts";
+import { paging } from "./page.ts";
+import { anyOf, id, identity, pair, priority } from "./values.ts";
 
 /** What a request gives to the runs that it will start. */
 export const runFields = z.object({
@@ -18,6 +19,11 @@ export function toRunFields({ input, additionalMetadata, priority }: z.output<ty
 export const workflowNameParams = z.object({ workflow: z.string().meta({ description: "The workflow's name" }) });
 
 export const orderDirection = z.enum(["ASC", "DESC"]);
+
+export const triggerFilter = z.object({ workflowId: id.optional(), additionalMetadata: anyOf(pair) });
+
+/** What both lists take. */
+export const triggerQuery = triggerFilter.extend({ orderByDirection: orderDirection.default("DESC"), ...paging() });
 
 /** What crons and scheduled runs have in common. */
 export const triggerSchema = runFields.extend({
