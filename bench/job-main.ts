@@ -12,6 +12,7 @@ const light = () => import("./clients/light-client.ts");
 const sdk = () => import("./clients/sdk-client.ts");
 
 async function measure(job: Job, show: ShowStatus): Promise<Figures> {
+  if (job.target.library) return (await import("./libraries/measure.ts")).measureLibrary(job, job.target.library, show);
   switch (job.scenario) {
     case "idle":
       // A worker is connected, as in any real installation: an engine may poll only for tenants that have one.

@@ -12,14 +12,15 @@ const entryPath = join(import.meta.dirname, "job-main.ts");
 /** Node 20 cannot run TypeScript. The bundle goes under node_modules, from where it finds the SDK as published. */
 function bundleForNode(): string {
   const path = join(import.meta.dirname, "../node_modules/.cache/froe-bench/job-main.cjs");
-  const flags = ["--target=node", "--format=cjs", "--external=@hatchet-dev/*", `--outfile=${path}`];
+  const external = ["@hatchet-dev/*", "graphile-worker", "pg-boss"].map((name) => `--external=${name}`);
+  const flags = ["--target=node", "--format=cjs", ...external, `--outfile=${path}`];
   execFileSync(process.execPath, ["build", entryPath, ...flags]);
   return path;
 }
 
 /** Runs a job in a process of its own, so that no scenario inherits another's worker, heap or compiled code. */
 export async function runJob(job: Job, onStatus: (status: string) => void): Promise<Figures> {
-  const onNode = scenarioRuntimes[job.scenario] === "node";
+  const onNode = scenarioRuntimes[job.scenario] === "node" && !job.target.library;
   const child = spawn(onNode ? "node" : process.execPath, [onNode ? bundleForNode() : entryPath], {
     stdio: ["ignore", "ignore", "inherit", "ipc"],
     serialization: "json",

@@ -1,6 +1,7 @@
 import { type Engine, resolveEngine } from "./engines/engines.ts";
 import { runJob } from "./job-runner.ts";
 import { type Options, parseOptions } from "./options.ts";
+import { writePlot } from "./plot.ts";
 import { Progress } from "./progress.ts";
 import { loadResults, type Result, saveResults } from "./results.ts";
 import type { Scenario } from "./scenarios.ts";
@@ -45,6 +46,8 @@ async function main(options: Options): Promise<void> {
   const progress = new Progress(engines.flatMap((engine) => scenariosFor(engine, options)).length);
   for (const engine of engines) results.push(await measureEngine(engine, options, progress));
   console.log(renderTable(results));
+  writePlot(options.plot, results);
+  console.error(`The plot is in ${options.plot}`);
   if (options.save !== undefined) saveResults(options.save, results);
 }
 

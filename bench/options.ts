@@ -10,6 +10,7 @@ export interface Options {
   seconds: number;
   save?: string;
   compare?: string;
+  plot: string;
   externalName: string;
   enginePids?: number[];
   backingPids?: number[];
@@ -46,10 +47,13 @@ function namesOption(flags: string, names: string[], defaults: string[]): Option
 export function parseOptions(): Options {
   return new Command("bench")
     .description("Measures engines one after another, and prints a Markdown table with ratios to its first column.")
-    .addOption(namesOption("--engines <names>", engineNames, ["null", "postgres", "embedded"]))
+    .addOption(
+      namesOption("--engines <names>", engineNames, ["null", "postgres", "embedded", "graphile-worker", "pg-boss"]),
+    )
     .addOption(namesOption("--scenarios <names>", scenarios, scenarios))
     .option("--seconds <number>", "how long each scenario measures", parseSeconds, 15)
     .option("--save <file>", "also write the table's figures as JSON")
+    .option("--plot <file>", "where to write the plot, as SVG", "dist/bench.svg")
     .option("--compare <file>", "start the table with the columns of an earlier --save")
     .optionsGroup('The "external" engine, whose token is read from HATCHET_CLIENT_TOKEN:')
     .option("--external-name <name>", "the heading of its column", "External")

@@ -2,7 +2,11 @@ import type { FigureName, Figures } from "./figures.ts";
 import type { Result } from "./results.ts";
 import type { Scenario } from "./scenarios.ts";
 
-type Row = [label: string, scenario: Scenario, figure: FigureName];
+export const LIBRARY_MARK = " †";
+export const LIBRARY_NOTE =
+  "† A library, which keeps less history and has no server: its own work counts as the client's CPU.";
+
+export type Row = [label: string, scenario: Scenario, figure: FigureName];
 
 function bulkAndSingle(label: string, figure: FigureName, prefix: "" | "sdk-" = ""): Row[] {
   return (["bulk", "single"] as const).map((shape) => [`${label}: ${shape}`, `${prefix}${shape}`, figure]);
@@ -30,13 +34,13 @@ const rows: Row[] = [
   ["Idle server CPU, % of a core", "idle", "corePercent"],
 ];
 
-const formatFigure = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 }).format;
+export const formatFigure = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 }).format;
 
 function formatRatio(ratio: number): string {
   return ratio >= 1 ? `${formatFigure(ratio)}×` : `1/${formatFigure(1 / ratio)}`;
 }
 
-function lookUp(result: Result, [, scenario, figure]: Row): number | "failed" | undefined {
+export function lookUp(result: Result, [, scenario, figure]: Row): number | "failed" | undefined {
   const figures = result.scenarios[scenario];
   return figures === "failed" ? figures : figures?.[figure];
 }
@@ -56,7 +60,8 @@ export function renderTable(results: Result[]): string {
   const header = ["", ...results.map((result) => result.engine)];
   const rule = ["---", ...results.map(() => "---:")];
   const body = rows.map((row) => [row[0], ...cells(results, row)]).filter((line) => line.slice(1).some(Boolean));
-  return [header, rule, ...body].map((line) => `| ${line.join(" | ")} |`).join("\n");
+  const table = [header, rule, ...body].map((line) => `| ${line.join(" | ")} |`).join("\n");
+  return results.some(({ engine }) => engine.endsWith(LIBRARY_MARK)) ? `${table}\n\n${LIBRARY_NOTE}` : table;
 }
 
 /** Every figure of a scenario on one line, including those that the table leaves out. */

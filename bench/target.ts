@@ -1,3 +1,5 @@
+export type Library = "graphile-worker" | "pg-boss";
+
 /** A running engine, and what counts as its cost. */
 export interface Target {
   token: string;
@@ -9,4 +11,6 @@ export interface Target {
   /** Roots of the process trees of its database and brokers. */
   backingPids: number[];
   databaseUrl?: string;
+  /** No server: the client process runs this library against the database, and the addresses are empty. */
+  library?: Library;
 }

@@ -30,11 +30,12 @@ function readMessages(stream: ClientHttp2Stream, onMessage: (message: Buffer) =>
 }
 
 /** The least that a gRPC client can be: one plaintext HTTP/2 connection, with no retries or deadlines. */
-export class GrpcChannel {
+export class GrpcChannel implements Disposable {
   readonly #session: ClientHttp2Session;
   readonly #authorization: string;
+  #isDisposed = false;
 
-  constructor({ grpcAddress, token }: Target) {
+  constructor({ grpcAddress, token }: Pick<Target, "grpcAddress" | "token">) {
     this.#session = connect(`http://${grpcAddress}`, { settings: { initialWindowSize: windowBytes } }, (session) =>
       session.setLocalWindowSize(windowBytes),
     );
@@ -57,8 +58,10 @@ export class GrpcChannel {
       const keep = (headers: IncomingHttpHeaders) => {
         last = headers;
       };
-      stream.on("response", keep).on("trailers", keep).on("error", reject);
+      stream.on("response", keep).on("trailers", keep);
+      stream.on("error", (error) => this.#isDisposed || reject(error));
       stream.on("close", () => {
+        if (this.#isDisposed) return;
         if (last["grpc-status"] === "0") resolve();
         else reject(new Error(`${path} ended with status ${last["grpc-status"]}: ${last["grpc-message"]}`));
       });
@@ -66,5 +69,11 @@ export class GrpcChannel {
       else stream.resume();
       stream.end(request);
     });
+  }
+
+  /** Calls in flight never settle. */
+  [Symbol.dispose](): void {
+    this.#isDisposed = true;
+    this.#session.destroy();
   }
 }

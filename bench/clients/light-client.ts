@@ -1,5 +1,9 @@
 import { TriggerWorkflowRequest } from "@hatchet-dev/typescript-sdk/protoc/v1/shared/trigger.js";
-import { CreateWorkflowVersionRequest } from "@hatchet-dev/typescript-sdk/protoc/v1/workflows.js";
+import {
+  type CreateTaskOpts,
+  CreateWorkflowVersionRequest,
+  type DeepPartial,
+} from "@hatchet-dev/typescript-sdk/protoc/v1/workflows.js";
 import { BulkTriggerWorkflowRequest } from "@hatchet-dev/typescript-sdk/protoc/workflows/workflows.js";
 import type { OpenLoad } from "../workloads/throughput.ts";
 import { randomInput, uniqueName } from "./fixtures.ts";
@@ -7,33 +11,46 @@ import { frame, GrpcChannel } from "./grpc-channel.ts";
 import { startLightWorker } from "./light-worker.ts";
 
 /** Trigger requests are encoded ahead of time, for this many different inputs, and sent in rotation. */
-const preparedRuns = 2000;
+export const preparedRuns = 2000;
 
-function* inRotation(requests: Buffer[]): Generator<Buffer, never> {
-  for (;;) yield* requests;
+export type TaskOptions = DeepPartial<CreateTaskOpts>;
+
+export function* inRotation<Item>(items: readonly Item[]): Generator<Item, never> {
+  for (;;) yield* items;
 }
 
-function prepareTrigger(name: string, runsPerCall: number): Buffer {
+export const actionOf = (workflow: string) => `${workflow}:noop`;
+
+/** Registers a workflow of one task, and answers its name. */
+export async function putNoop(channel: GrpcChannel, task: TaskOptions = {}): Promise<string> {
+  const name = uniqueName("noop");
+  const workflow = CreateWorkflowVersionRequest.fromPartial({
+    name,
+    tasks: [{ readableId: "noop", action: actionOf(name), timeout: "60s", inputs: "{}", ...task }],
+  });
+  await channel.call("/v1.AdminService/PutWorkflow", frame(CreateWorkflowVersionRequest.encode(workflow)));
+  return name;
+}
+
+/** Answers a function that makes the call, with the same inputs each time. */
+export function prepareTrigger(channel: GrpcChannel, name: string, runsPerCall: number): () => Promise<void> {
   const run = () => TriggerWorkflowRequest.fromPartial({ name, input: JSON.stringify(randomInput()) });
-  if (runsPerCall === 1) return frame(TriggerWorkflowRequest.encode(run()));
-  return frame(BulkTriggerWorkflowRequest.encode({ workflows: Array.from({ length: runsPerCall }, run) }));
+  const workflows = Array.from({ length: runsPerCall }, run);
+  const [path, message] =
+    runsPerCall === 1
+      ? ["/WorkflowService/TriggerWorkflow", TriggerWorkflowRequest.encode(run())]
+      : ["/WorkflowService/BulkTriggerWorkflow", BulkTriggerWorkflowRequest.encode({ workflows })];
+  const request = frame(message);
+  return () => channel.call(path, request);
 }
 
 /** The SDK's codecs on bare HTTP/2: the same calls as the SDK makes, at a small part of its cost. */
 export const openLightLoad: OpenLoad = async (target, runsPerCall, onFinish) => {
-  const name = uniqueName("noop");
-  const action = `${name}:noop`;
   const channel = new GrpcChannel(target);
-  const workflow = CreateWorkflowVersionRequest.fromPartial({
-    name,
-    tasks: [{ readableId: "noop", action, timeout: "60s", inputs: "{}" }],
-  });
-  await channel.call("/v1.AdminService/PutWorkflow", frame(CreateWorkflowVersionRequest.encode(workflow)));
-  await startLightWorker(target, action, onFinish);
-
-  const path = runsPerCall === 1 ? "/WorkflowService/TriggerWorkflow" : "/WorkflowService/BulkTriggerWorkflow";
-  const requests = inRotation(
-    Array.from({ length: preparedRuns / runsPerCall }, () => prepareTrigger(name, runsPerCall)),
+  const name = await putNoop(channel);
+  await startLightWorker(target, [actionOf(name)], onFinish);
+  const triggers = inRotation(
+    Array.from({ length: preparedRuns / runsPerCall }, () => prepareTrigger(channel, name, runsPerCall)),
   );
-  return () => channel.call(path, requests.next().value);
+  return () => triggers.next().value();
 };

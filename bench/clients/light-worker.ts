@@ -14,11 +14,11 @@ import { frame, GrpcChannel } from "./grpc-channel.ts";
 
 const heartbeatIntervalMs = 4000;
 
-async function register(channel: GrpcChannel, action: string): Promise<string> {
+export async function register(channel: GrpcChannel, actions: string[], slots = workerSlots): Promise<string> {
   const request = WorkerRegisterRequest.fromPartial({
     workerName: uniqueName("worker"),
-    actions: [action],
-    slotConfig: { default: workerSlots },
+    actions,
+    slotConfig: { default: slots },
   });
   let workerId = "";
   await channel.call("/Dispatcher/Register", frame(WorkerRegisterRequest.encode(request)), (reply) => {
@@ -28,9 +28,14 @@ async function register(channel: GrpcChannel, action: string): Promise<string> {
 }
 
 /** A worker whose task does nothing. A call that fails is left unhandled, which fails the scenario. */
-export async function startLightWorker(target: Target, action: string, onFinish: () => void): Promise<void> {
+export async function startLightWorker(
+  target: Target,
+  actions: string[],
+  onFinish: () => void,
+  slots?: number,
+): Promise<Disposable> {
   const channel = new GrpcChannel(target);
-  const workerId = await register(channel, action);
+  const workerId = await register(channel, actions, slots);
 
   function report(task: AssignedAction, eventType: StepActionEventType, eventPayload: string): Promise<void> {
     const event = StepActionEvent.encode({
@@ -64,5 +69,11 @@ export async function startLightWorker(target: Target, action: string, onFinish:
     throw new Error("the engine ended the worker's stream");
   });
   await heartbeat();
-  setInterval(heartbeat, heartbeatIntervalMs);
+  const heartbeats = setInterval(heartbeat, heartbeatIntervalMs);
+  return {
+    [Symbol.dispose]() {
+      clearInterval(heartbeats);
+      channel[Symbol.dispose]();
+    },
+  };
 }

@@ -25,6 +25,7 @@ import type { Target } from "../target.ts";
 const workflow = "durable";
 const action = "durable:task";
 const heartbeatIntervalMs = 4000;
+const childrenPerRequest = 1000;
 const messageBytesMax = 4 * 1024 * 1024;
 
 export type Conditions = DeepPartial<DurableEventListenerConditions>;
@@ -37,6 +38,8 @@ export interface Invocation {
   wait(conditions: Conditions): Promise<unknown>;
   /** Records the wait, and resolves once the task is evicted. */
   waitEvicted(conditions: Conditions): Promise<unknown>;
+  /** Starts that many runs of the workflow as children, and resolves once it has heard all of their results. */
+  fanOut(workflow: string, count: number): Promise<unknown>;
   complete(): Promise<void>;
 }
 
@@ -46,7 +49,10 @@ export class DurableClient implements Disposable {
   readonly #session;
   readonly #stream;
   /** By task. Each has one request out at a time. */
-  readonly #listeners = new Map<string, { until: keyof DurableTaskResponse; resolve(value: unknown): void }>();
+  readonly #listeners = new Map<
+    string,
+    { until: keyof DurableTaskResponse; count: number; resolve(value: unknown): void }
+  >();
   #heartbeats: NodeJS.Timeout | undefined;
 
   constructor(target: Target) {
@@ -97,17 +103,22 @@ export class DurableClient implements Disposable {
   [Symbol.dispose](): void {
     clearInterval(this.#heartbeats);
     this.#session.destroy();
+    this.#channel[Symbol.dispose]();
   }
 
   #invocationOf(task: AssignedAction, workerId: string): Invocation {
     const { taskRunExternalId, durableTaskInvocationCount: invocationCount } = task;
     const asker = { durableTaskExternalId: taskRunExternalId, invocationCount };
-    const ask = (request: DeepPartial<DurableTaskRequest>, until: keyof DurableTaskResponse) =>
-      new Promise((resolve) => {
-        this.#listeners.set(taskRunExternalId, { until, resolve });
-        const message = DurableTaskRequest.encode(DurableTaskRequest.fromPartial(request)).finish();
-        this.#stream.write(writeFrame(message, messageBytesMax));
-      });
+    const send = (request: DeepPartial<DurableTaskRequest>) => {
+      const message = DurableTaskRequest.encode(DurableTaskRequest.fromPartial(request)).finish();
+      this.#stream.write(writeFrame(message, messageBytesMax));
+    };
+    const hear = (until: keyof DurableTaskResponse, count = 1) =>
+      new Promise((resolve) => this.#listeners.set(taskRunExternalId, { until, count, resolve }));
+    const ask = (request: DeepPartial<DurableTaskRequest>, until: keyof DurableTaskResponse) => {
+      send(request);
+      return hear(until);
+    };
     return {
       n: JSON.parse(task.actionPayload).input.n,
       isFirst: invocationCount === 1,
@@ -116,6 +127,18 @@ export class DurableClient implements Disposable {
         ask({ waitFor: { ...asker, waitForConditions } }, "waitForAck").then(() =>
           ask({ evictInvocation: asker }, "evictionAck"),
         ),
+      fanOut: (name, count) => {
+        for (let first = 0; first < count; first += childrenPerRequest) {
+          const triggerOpts = Array.from({ length: Math.min(childrenPerRequest, count - first) }, (_, index) => ({
+            name,
+            input: "{}",
+            parentTaskRunExternalId: taskRunExternalId,
+            childIndex: first + index,
+          }));
+          send({ triggerRuns: { ...asker, triggerOpts } });
+        }
+        return hear("entryCompleted", count);
+      },
       complete: () => {
         const eventType = StepActionEventType.STEP_EVENT_TYPE_COMPLETED;
         const report = StepActionEvent.fromPartial({ workerId, taskRunExternalId, eventType, eventPayload: "{}" });
@@ -125,10 +148,11 @@ export class DurableClient implements Disposable {
   }
 
   #hear(response: DurableTaskResponse): void {
+    if (response.triggerRunsAck) return;
     const asker = response.evictionAck ?? (response.waitForAck ?? response.entryCompleted)?.ref;
     if (!asker) throw new Error(`the engine answered ${JSON.stringify(response)}`);
     const listener = this.#listeners.get(asker.durableTaskExternalId);
-    if (!listener || !response[listener.until]) return;
+    if (!listener || !response[listener.until] || --listener.count > 0) return;
     this.#listeners.delete(asker.durableTaskExternalId);
     listener.resolve(response);
   }

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readMemory } from "../meters/process-tree.ts";
+import { readMemory, watchPeakMemory } from "../meters/process-tree.ts";
 import type { Target } from "../target.ts";
 import { type Conditions, DurableClient } from "./durable-client.ts";
 
@@ -62,21 +62,16 @@ export async function measureSleepers(target: Target, toldApartBy: "scopes" | "e
   await addSleepers(fewCount);
   const fewMs = await medianWakeMs(fewCount, sampleCount);
 
-  const engineMb = () => readMemory(target).engineMb ?? Number.NaN;
-  let peakMb = 0;
-  const meter = setInterval(() => {
-    peakMb = Math.max(peakMb, engineMb());
-    console.error(`${evictedCount} evicted, ${engineMb().toFixed(0)} MB`);
-  }, 1000);
+  const memory = watchPeakMemory(target);
   const startedAtMs = performance.now();
   await addSleepers(manyCount);
   const perSecond = (1000 * manyCount) / (performance.now() - startedAtMs);
-  clearInterval(meter);
+  const peakMb = memory.stop();
   await sleep(5000);
   return {
     "Tasks put to sleep per second": perSecond,
     "Engine memory, peak while they arrive, MB": peakMb,
-    "Engine memory, 5 s later, MB": engineMb(),
+    "Engine memory, 5 s later, MB": readMemory(target).engineMb ?? Number.NaN,
     [`Event to waiter among ${fewCount}, p50 ms`]: fewMs,
     [`Event to waiter among ${manyCount}, p50 ms`]: await medianWakeMs(manyCount, sampleCount),
   };

@@ -3,6 +3,7 @@ import type { Scenario } from "../scenarios.ts";
 import type { Target } from "../target.ts";
 import { externalEngine } from "./external.ts";
 import { froeEmbedded, froeOnPostgres } from "./froe.ts";
+import { libraryEngine } from "./library.ts";
 import { nullEngine } from "./null.ts";
 import { pairings } from "./two-nodes.ts";
 
@@ -18,6 +19,8 @@ const engines: Record<string, (options: Options) => Engine> = {
   embedded: () => froeEmbedded,
   ...pairings,
   null: () => nullEngine,
+  "graphile-worker": () => libraryEngine("graphile-worker"),
+  "pg-boss": () => libraryEngine("pg-boss"),
   external: externalEngine,
 };
 

@@ -43,7 +43,18 @@ export async function startNode(
   database?: Database,
   env?: Record<string, string>,
 ): Promise<Target> {
-  const { handshake, pid } = servers.adopt(await startFroe({ databaseUrl: database?.url, env }), stopNode);
+  return targetOf(await startFroeOn(servers, database, env), database);
+}
+
+export async function startFroeOn(
+  servers: AsyncDisposableStack,
+  database?: Database,
+  env?: Record<string, string>,
+): Promise<Froe> {
+  return servers.adopt(await startFroe({ databaseUrl: database?.url, env }), stopNode);
+}
+
+export function targetOf({ handshake, pid }: Froe, database?: Database): Target {
   return {
     token: handshake.token,
     tenantId: handshake.tenant_id,

@@ -3,6 +3,7 @@ import type { Target } from "../target.ts";
 
 /** Linux reports CPU time in units of 1/100 s, whatever the kernel's own tick. */
 const usPerTick = 10_000;
+const peakIntervalMs = 500;
 
 interface Process {
   pid: number;
@@ -53,12 +54,12 @@ interface Totals {
 }
 
 function totals({ enginePids, backingPids }: Target, measure: (process: Process) => number): Totals {
-  if (enginePids.length === 0) return {};
+  if (enginePids.length + backingPids.length === 0) return {};
   const all = readdirSync("/proc").map(Number).filter(Number.isInteger).flatMap(readProcess);
   const own = treesOf(enginePids, all);
   const backing = treesOf(backingPids, all).filter((process) => !own.includes(process));
   const engine = sum(own.map(measure));
-  return { engine, server: engine + sum(backing.map(measure)) };
+  return { engine: own.length > 0 ? engine : undefined, server: engine + sum(backing.map(measure)) };
 }
 
 export function readServerCpu(target: Target): { engineCpuUs?: number; serverCpuUs?: number } {
@@ -71,4 +72,18 @@ export function readMemory(target: Target): { engineMb?: number; serverMb?: numb
   const pssKb = (pid: number) => Number(readProcFile(pid, "smaps_rollup")?.match(/^Pss:\s+(\d+)/m)?.[1] ?? 0);
   const { engine, server } = totals(target, ({ pid }) => pssKb(pid) / 1024);
   return { engineMb: engine, serverMb: server };
+}
+
+/** `stop` answers the most that the engine took meanwhile, in MB. */
+export function watchPeakMemory(target: Target): { stop(): number } {
+  let peakMb = 0;
+  const timer = setInterval(() => {
+    peakMb = Math.max(peakMb, readMemory(target).engineMb ?? 0);
+  }, peakIntervalMs);
+  return {
+    stop() {
+      clearInterval(timer);
+      return peakMb;
+    },
+  };
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import type { ShowStatus } from "../job.ts";
+import { untilNoJobIsLeft } from "../libraries/jobs-left.ts";
 import type { Target } from "../target.ts";
 
 const pollIntervalMs = 100;
@@ -17,6 +18,7 @@ async function readCounts(target: Target, since: string): Promise<{ completed: n
 
 /** Starts counting runs. The function returned waits until the REST API shows exactly that many as completed. */
 export async function watchRunCount(target: Target, show: ShowStatus): Promise<(runs: number) => Promise<void>> {
+  if (target.library) return () => untilNoJobIsLeft(target);
   const since = new Date().toISOString();
   // An engine may round `since` down, and so include earlier runs.
   const before = await readCounts(target, since);

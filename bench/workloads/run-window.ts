@@ -1,22 +1,27 @@
+const unfinishedMax = 1000;
+
+export interface Shape {
+  callers: number;
+  runsPerCall: number;
+}
+
 /** Closes the loop: holds callers back, first come first served, while too many runs are unfinished. */
 export class RunWindow {
   admitted = 0;
   finished = 0;
-  readonly #unfinishedMax: number;
   readonly #waiting: { room: number; runs: number; resume: () => void }[] = [];
 
-  constructor(unfinishedMax: number) {
-    this.#unfinishedMax = unfinishedMax;
-  }
-
-  /** Resolves when there is room for this many more runs, and counts them. */
-  admit(runs: number): Promise<void> {
-    return this.#wait(runs, runs);
-  }
-
-  /** Resolves when every admitted run has finished. */
-  drained(): Promise<void> {
-    return this.#wait(this.#unfinishedMax, 0);
+  /** Triggers runs whenever there is room, for as long as `goesOn`. Resolves when they have all finished. */
+  async keepFull(
+    { callers, runsPerCall }: Shape,
+    trigger: () => Promise<unknown>,
+    goesOn: () => boolean,
+  ): Promise<void> {
+    const call = async () => {
+      while (goesOn()) await this.#wait(runsPerCall, runsPerCall).then(trigger);
+    };
+    await Promise.all(Array.from({ length: callers }, call));
+    await this.#wait(unfinishedMax, 0);
   }
 
   finishOne(): void {
@@ -33,7 +38,7 @@ export class RunWindow {
 
   #resumeWaiting(): void {
     for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
-      if (this.admitted - this.finished + next.room > this.#unfinishedMax) return;
+      if (this.admitted - this.finished + next.room > unfinishedMax) return;
       this.#waiting.shift();
       this.admitted += next.runs;
       next.resume();

@@ -4,15 +4,9 @@ import { readMemory } from "../meters/process-tree.ts";
 import { watchRunCount } from "../meters/run-count.ts";
 import { meterUsage } from "../meters/usage.ts";
 import type { Target } from "../target.ts";
-import { RunWindow } from "./run-window.ts";
+import { RunWindow, type Shape } from "./run-window.ts";
 
-const unfinishedMax = 1000;
 const warmUpMs = 1000;
-
-export interface Shape {
-  callers: number;
-  runsPerCall: number;
-}
 
 export const bulkShape: Shape = { callers: 4, runsPerCall: 100 };
 export const singleShape: Shape = { callers: 64, runsPerCall: 1 };
@@ -23,25 +17,17 @@ export type OpenLoad = (target: Target, runsPerCall: number, onFinish: () => voi
 export async function measureThroughput(
   { target, durationMs }: Job,
   openLoad: OpenLoad,
-  { callers, runsPerCall }: Shape,
+  shape: Shape,
   show: ShowStatus,
 ): Promise<Figures> {
-  const window = new RunWindow(unfinishedMax);
-  const trigger = await openLoad(target, runsPerCall, () => window.finishOne());
+  const window = new RunWindow();
+  const trigger = await openLoad(target, shape.runsPerCall, () => window.finishOne());
   const awaitCompleted = await watchRunCount(target, show);
-
-  async function callUntil(endMs: number): Promise<void> {
-    while (performance.now() < endMs) {
-      await window.admit(runsPerCall);
-      await trigger();
-    }
-  }
 
   async function load(phase: string, forMs: number): Promise<void> {
     show(() => `${phase}: ${window.finished} of ${window.admitted} runs finished`);
     const endMs = performance.now() + forMs;
-    await Promise.all(Array.from({ length: callers }, () => callUntil(endMs)));
-    await window.drained();
+    await window.keepFull(shape, trigger, () => performance.now() < endMs);
     await awaitCompleted(window.admitted);
   }
 

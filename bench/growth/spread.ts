@@ -1,0 +1,72 @@
+import { WorkerUnsubscribeRequest } from "@hatchet-dev/typescript-sdk/protoc/dispatcher/dispatcher.js";
+import { RateLimitDuration } from "@hatchet-dev/typescript-sdk/protoc/v1/workflows.js";
+import postgres from "postgres";
+import { readSigningSecret } from "../../adapters/auth/installation.ts";
+import { signToken } from "../../adapters/auth/jwt.ts";
+import { createTenant } from "../../adapters/auth/tenants.ts";
+import { standingToken } from "../../adapters/auth/tokens.ts";
+import { frame, GrpcChannel } from "../clients/grpc-channel.ts";
+import { register } from "../clients/light-worker.ts";
+import { startDatabase, startNode } from "../engines/froe.ts";
+import { queueBy } from "../flow/promptness.ts";
+import type { Target } from "../target.ts";
+import { bulkShape, singleShape } from "../workloads/throughput.ts";
+import { startDelayRelay } from "./delay-relay.ts";
+import { Fleet, type FleetOptions, times } from "./fleet.ts";
+
+const manyCount = 1000;
+const goneWorkerCount = 20_000;
+
+type Prepare = (target: Target) => Promise<Partial<FleetOptions> | undefined>;
+
+/** Each case has a new database and a new node. */
+async function measure(label: string, options: FleetOptions, prepare?: Prepare, delayMs = 0): Promise<void> {
+  await using servers = new AsyncDisposableStack();
+  const database = await startDatabase(servers);
+  const url = delayMs > 0 ? await startDelayRelay(servers, database.url, delayMs) : database.url;
+  const target = await startNode(servers, { ...database, url });
+  using fleet = await Fleet.open(target, { ...options, ...(await prepare?.(target)) });
+  await fleet.report(label);
+}
+
+const createTenants: Prepare = async (target) => {
+  await using sql = postgres(target.databaseUrl as string);
+  const secret = await readSigningSecret(sql);
+  const tokens = await times(manyCount, async (index) => {
+    const { id } = await createTenant(sql, { name: `Tenant ${index}`, slug: `tenant-${index}` });
+    return signToken(secret, await standingToken(sql, id), { ...target, tlsStrategy: "none" });
+  });
+  return { tokens };
+};
+
+const churnWorkers: Prepare = async (target) => {
+  using channel = new GrpcChannel(target);
+  await times(goneWorkerCount, async () => {
+    const workerId = await register(channel, ["gone:noop"]);
+    await channel.call("/Dispatcher/Unsubscribe", frame(WorkerUnsubscribeRequest.encode({ workerId })));
+  });
+  return undefined;
+};
+
+const single = { shape: singleShape };
+const bulk = { shape: bulkShape };
+const roomyRateLimit = { key: "k", keyExpr: "'k'", limitValuesExpr: "1000000", duration: RateLimitDuration.SECOND };
+
+/** Compare each with `single` or `bulk`, whichever it shares its shape with. */
+export const comparisons = {
+  single: () => measure("single, one of each", single),
+  workers: () => measure("single, 1,000 workers", { ...single, workerCount: manyCount }),
+  tenants: () => measure("single, 1,000 tenants", single, createTenants),
+  workflows: () => measure("single, 1,000 workflows", { ...single, workflowCount: manyCount }),
+  churn: () => measure("single, after 20,000 workers have come and gone", single, churnWorkers),
+  bulk: () => measure("bulk, plain", bulk),
+  "many-keys": () =>
+    measure("bulk, 2,000 concurrency keys of 1", { ...bulk, task: { concurrency: [queueBy("input.data", 1)] } }),
+  "one-key": () =>
+    measure("bulk, one contended concurrency key of 500", { ...bulk, task: { concurrency: [queueBy("'k'", 500)] } }),
+  "rate-limit": () => measure("bulk, a rate limit with room", { ...bulk, task: { rateLimits: [roomyRateLimit] } }),
+  "far-database": async () => {
+    await measure("bulk, 2 ms more to the database", bulk, undefined, 2);
+    await measure("single, 2 ms more to the database", single, undefined, 2);
+  },
+};
