@@ -3,16 +3,13 @@ import { migrate } from "../../adapters/database/migrate.ts";
 import { postgresLeases } from "../../adapters/store/leases.ts";
 import { postgresReader } from "../../adapters/store/reader.ts";
 import { postgresStore } from "../../adapters/store/store.ts";
-import { IdMint, taskIdAt } from "../../engine/ids.ts";
 import type { Lease, Leases } from "../../engine/ports/leases.ts";
 import type { Reader } from "../../engine/ports/reader.ts";
 import { CommitFenced, CommitRejected, type Need, type Store, type TenantChanges } from "../../engine/ports/store.ts";
-import type { Run } from "../../engine/runs/run.ts";
-import type { Task } from "../../engine/runs/task.ts";
 import { LINE_START, type Ticket } from "../../engine/state/ticket.ts";
-import type { JsonText } from "../../engine/text/json.ts";
 import { MemoryDatabase } from "../core/support/memory-database.ts";
 import { locations, open } from "../database/support.ts";
+import { finished, inserts, json, newId, runWith } from "./fixtures.ts";
 
 interface Ports {
   store: Store;
@@ -32,30 +29,6 @@ async function openPorts(name: StoreName): Promise<Ports> {
   await migrate(database);
   const { engine, reads, close } = database;
   return { store: postgresStore(engine), leases: postgresLeases(engine), reader: postgresReader(reads), close };
-}
-
-const ids = new IdMint(7);
-const newId = () => ids.next(Date.now());
-const json = (text: string) => text as JsonText;
-const inserts = <T>(rows: T[]) => rows.map((after) => ({ before: undefined, after }));
-
-function runWith(taskCount: number, fields: Partial<Run> = {}): Run {
-  const id = newId();
-  const task = (index: number): Task => ({
-    id: taskCount === 1 ? id : taskIdAt(id, index),
-    name: `t${index}`,
-    status: "queued",
-    wait: { for: "parents" },
-    retryCount: 0,
-    history: [],
-  });
-  const tasks = Array.from({ length: taskCount }, (_, index) => task(index));
-  return { id, workflowId: newId(), versionId: newId(), priority: 1, tasks, ...fields };
-}
-
-function finished(run: Run, fields: Partial<Task> = {}): Run {
-  const tasks = run.tasks.map((task): Task => ({ ...task, status: "completed", wait: undefined, ...fields }));
-  return { ...run, tasks, finishedAtMs: 1 };
 }
 
 describe.each(["memory", ...Object.keys(locations)] as StoreName[])("the store on %s", (name) => {
