@@ -1,0 +1,56 @@
+import { parseJson } from "./json.ts";
+import type { Call, Method, PathOf, Reply } from "./types.ts";
+
+export class ApiError extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** The API's answer both to a visitor who is signed out and to one who may not do something. */
+export const isForbidden = (error: unknown) => error instanceof ApiError && error.status === 403;
+
+interface Addressing {
+  tenant?: string;
+  signal?: AbortSignal;
+}
+
+export async function request<M extends Method, P extends PathOf<M>>(
+  method: M,
+  path: P,
+  call: Call<M, P> & Addressing,
+): Promise<Reply<P, M>> {
+  const response = await fetch(urlOf(path, call), {
+    method: method.toUpperCase(),
+    signal: call.signal,
+    ...(call.body !== undefined && {
+      body: JSON.stringify(call.body),
+      headers: { "content-type": "application/json" },
+    }),
+  }).catch((cause: unknown) => {
+    throw new Error("The server cannot be reached. Check that Froe is running.", { cause });
+  });
+  if (!response.ok) throw new ApiError(response.status, await complaintOf(response));
+  const text = await response.text();
+  return (text === "" ? null : parseJson(text)) as Reply<P, M>;
+}
+
+/** A path that does not name the tenant takes it in its query. */
+export function urlOf(path: string, call: Addressing & { id?: string; query?: unknown }): string {
+  const query = { ...(call.query as object), tenant: path.includes("{tenant}") ? undefined : call.tenant };
+  const pairs = Object.entries(query).flatMap(([name, values]) =>
+    [values].flat().flatMap((value) => (value === undefined ? [] : [[name, String(value)]])),
+  );
+  const filled = path.replaceAll(/\{(\w+)\}/g, (_, name: string) => encodeURIComponent(Reflect.get(call, name)));
+  return pairs.length > 0 ? `${filled}?${new URLSearchParams(pairs)}` : filled;
+}
+
+/** A proxy's error is not in the API's shape. */
+async function complaintOf(response: Response): Promise<string> {
+  const body: { message?: string } = await response.json().catch(() => ({}));
+  const message = body.message ?? `the server answered with status ${response.status}`;
+  return message.charAt(0).toUpperCase() + message.slice(1);
+}

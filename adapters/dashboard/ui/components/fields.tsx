@@ -1,0 +1,105 @@
+import { Search } from "lucide-react";
+import { type ComponentProps, type ReactNode, useId } from "react";
+import { MINUTE_MS } from "../text/format.ts";
+import { useUrlState } from "./url-state.ts";
+
+interface Labelled {
+  label: string;
+  hint?: string;
+}
+
+function Field({ label, hint, children }: Labelled & { children(id: string): ReactNode }) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {children(id)}
+      {hint && <small className="muted">{hint}</small>}
+    </div>
+  );
+}
+
+export function TextField({ label, hint, ...input }: Labelled & ComponentProps<"input">) {
+  return (
+    <Field label={label} hint={hint}>
+      {(id) => <input id={id} required autoComplete="off" {...input} />}
+    </Field>
+  );
+}
+
+export function JsonField({ label, hint, ...area }: Labelled & ComponentProps<"textarea">) {
+  return (
+    <Field label={label} hint={hint}>
+      {(id) => <textarea id={id} rows={7} placeholder="{}" spellCheck={false} {...area} />}
+    </Field>
+  );
+}
+
+/** A value, or a value and its label. */
+type Choice = string | readonly [value: string, label: string];
+
+export function Options({ choices }: { choices: readonly Choice[] }) {
+  return choices.map((choice) => {
+    const [value, label] = typeof choice === "string" ? [choice, choice] : choice;
+    return (
+      <option key={value} value={value}>
+        {label}
+      </option>
+    );
+  });
+}
+
+type SelectProps = Labelled & ComponentProps<"select"> & { choices: readonly Choice[] };
+
+export function SelectField({ label, hint, choices, ...select }: SelectProps) {
+  return (
+    <Field label={label} hint={hint}>
+      {(id) => (
+        <select id={id} required {...select}>
+          <Options choices={choices} />
+        </select>
+      )}
+    </Field>
+  );
+}
+
+/** Enter keeps its text in the URL, under `name`. */
+export function SearchFilter({ name, label }: { name: string; label: string }) {
+  const { params, filter } = useUrlState();
+  return (
+    <form
+      className="search"
+      onSubmit={(event) => {
+        event.preventDefault();
+        filter({ [name]: String(new FormData(event.currentTarget).get(name)).trim() });
+      }}
+    >
+      <Search />
+      <input
+        type="search"
+        name={name}
+        aria-label={label}
+        placeholder={label}
+        defaultValue={params.get(name) ?? ""}
+        onChange={({ target }) => target.value === "" && filter({ [name]: undefined })}
+      />
+    </form>
+  );
+}
+
+/** In local time, to the minute. Read it with `readTime`. */
+export function TimeField({ usualMs, ...field }: { label: string; name: string; usualMs: number }) {
+  const localMs = usualMs - new Date(usualMs).getTimezoneOffset() * MINUTE_MS;
+  const local = new Date(localMs).toISOString().slice(0, "2030-01-31T12:00".length);
+  return (
+    <TextField
+      {...field}
+      type="datetime-local"
+      max="9999-12-31T00:00"
+      defaultValue={local}
+      hint="In your local time."
+    />
+  );
+}
+
+export const readTime = (typed: string) => new Date(typed).toISOString();

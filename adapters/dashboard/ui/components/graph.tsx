@@ -1,0 +1,55 @@
+import { lazy, Suspense } from "react";
+import { sentenceCase } from "../text/format.ts";
+import { type Status, toneOf } from "./status.tsx";
+
+export interface GraphTask {
+  id: string;
+  name: string;
+  childIds: readonly string[];
+  status?: Status;
+  note: string;
+}
+
+export interface GraphProps {
+  tasks: readonly GraphTask[];
+  selectedId?: string;
+  onSelect(id: string): void;
+}
+
+/** Past these, a drawing takes long to lay out and is too small to read. */
+const DRAWN_TASKS_MAX = 80;
+const DRAWN_EDGES_MAX = 300;
+
+const Drawing = lazy(() => import("./graph-drawing.tsx"));
+
+export function Graph(props: GraphProps) {
+  const edgeCount = props.tasks.reduce((count, { childIds }) => count + childIds.length, 0);
+  if (props.tasks.length > DRAWN_TASKS_MAX || edgeCount > DRAWN_EDGES_MAX) return <Tiles {...props} />;
+  return (
+    <div className="graph">
+      <Suspense>
+        <Drawing {...props} />
+      </Suspense>
+    </div>
+  );
+}
+
+/** Radio buttons, so that Tab passes them in one step and the arrow keys move among them. */
+function Tiles({ tasks, selectedId, onSelect }: GraphProps) {
+  return (
+    <div className="tiles" role="radiogroup" aria-label="Tasks">
+      {tasks.map(({ id, name, status }) => (
+        <input
+          key={id}
+          type="radio"
+          name="task"
+          className={toneOf(status ?? "PENDING")}
+          aria-label={name}
+          title={status ? `${name}: ${sentenceCase(status)}` : name}
+          checked={id === selectedId}
+          onChange={() => onSelect(id)}
+        />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,80 @@
+import { ChevronRight } from "lucide-react";
+import { type ReactNode, useEffect } from "react";
+import { Link } from "wouter";
+
+interface PageProps {
+  title: string;
+  badge?: ReactNode;
+  about?: ReactNode;
+  parent?: { title: string; href: string };
+  actions?: ReactNode;
+  children: ReactNode;
+}
+
+export function Page({ title, badge, about, parent, actions, children }: PageProps) {
+  useEffect(() => {
+    document.title = `${title} · Froe`;
+  }, [title]);
+  return (
+    <>
+      <header className="page-head">
+        <div>
+          <div className="page-title">
+            {parent && (
+              <Link href={parent.href} className="crumb">
+                {parent.title}
+                <ChevronRight />
+              </Link>
+            )}
+            <h1>{title}</h1>
+            {badge}
+          </div>
+          {about && <p className="muted">{about}</p>}
+        </div>
+        <div className="row">{actions}</div>
+      </header>
+      {children}
+    </>
+  );
+}
+
+export function Card({ title, actions, children }: { title?: ReactNode; actions?: ReactNode; children: ReactNode }) {
+  return (
+    <section className="card">
+      {title && (
+        <header className="card-head">
+          <h2>{title}</h2>
+          {actions}
+        </header>
+      )}
+      {children}
+    </section>
+  );
+}
+
+/** Leaves out a fact that has no value. */
+export function Facts({ facts }: { facts: Record<string, ReactNode> }) {
+  const known = Object.entries(facts).filter(([, value]) => value);
+  return (
+    <dl className="facts">
+      {known.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function Chips({ texts }: { texts: readonly string[] }) {
+  return (
+    <span className="chips">
+      {[...new Set(texts)].map((text) => (
+        <span key={text} className="chip" title={text}>
+          {text}
+        </span>
+      ))}
+    </span>
+  );
+}

@@ -1,0 +1,61 @@
+import { useApi } from "../api/use-api.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../text/format.ts";
+import { Options, SelectField } from "./fields.tsx";
+import { useUrlState } from "./url-state.ts";
+
+const WORKFLOWS_OFFERED = 1000;
+
+const RANGES = {
+  "15m": { label: "Last 15 minutes", lengthMs: 15 * MINUTE_MS },
+  "1h": { label: "Last hour", lengthMs: HOUR_MS },
+  "6h": { label: "Last 6 hours", lengthMs: 6 * HOUR_MS },
+  "24h": { label: "Last 24 hours", lengthMs: DAY_MS },
+  "7d": { label: "Last 7 days", lengthMs: 7 * DAY_MS },
+  "30d": { label: "Last 30 days", lengthMs: 30 * DAY_MS },
+  all: { label: "All time", lengthMs: Number.POSITIVE_INFINITY },
+};
+
+type RangeName = keyof typeof RANGES;
+
+export const UP_TO_A_MONTH = ["15m", "1h", "6h", "24h", "7d", "30d"] as const;
+export const THE_BEGINNING = new Date(0).toISOString();
+
+/** The stretch of time and the workflow that the URL asks for. */
+export function useScope<Range extends RangeName>(ranges: readonly Range[], usualRange: NoInfer<Range>) {
+  const { params } = useUrlState();
+  const range = ranges.find((name) => name === params.get("range")) ?? usualRange;
+  const workflowId = params.get("workflow") ?? undefined;
+  // To the minute, so that a query keeps its key from one render to the next.
+  const sinceMs = Math.floor(Math.max(0, Date.now() - RANGES[range].lengthMs) / MINUTE_MS) * MINUTE_MS;
+  return { ranges, range, since: new Date(sinceMs).toISOString(), workflowId };
+}
+
+export type Scope = ReturnType<typeof useScope<RangeName>>;
+
+function useWorkflowsByName() {
+  const { data } = useApi("/api/v1/tenants/{tenant}/workflows", { query: { limit: WORKFLOWS_OFFERED } }, MINUTE_MS);
+  return data?.rows.toSorted((left, right) => left.name.localeCompare(right.name)) ?? [];
+}
+
+export function ScopeFilters({ scope }: { scope: Scope }) {
+  const { filter } = useUrlState();
+  const workflows = useWorkflowsByName().map(({ metadata, name }) => [metadata.id, name] as const);
+  return (
+    <>
+      <select
+        aria-label="Workflow"
+        value={scope.workflowId ?? ""}
+        onChange={({ target }) => filter({ workflow: target.value })}
+      >
+        <Options choices={[["", "All workflows"], ...workflows]} />
+      </select>
+      <select aria-label="Time" value={scope.range} onChange={({ target }) => filter({ range: target.value })}>
+        <Options choices={scope.ranges.map((name) => [name, RANGES[name].label])} />
+      </select>
+    </>
+  );
+}
+
+export function WorkflowField() {
+  return <SelectField label="Workflow" name="workflow" choices={useWorkflowsByName().map(({ name }) => name)} />;
+}

@@ -1,0 +1,54 @@
+import { Ban, CircleCheck, CircleDashed, CircleX, Clock, LoaderCircle, SkipForward } from "lucide-react";
+import type { ReactNode } from "react";
+import type { RunStatus } from "../api/types.ts";
+import { sentenceCase } from "../text/format.ts";
+
+export type Tone = "good" | "bad" | "busy" | "warn" | "plain";
+
+/** A task is pending until its parents have finished. */
+export type Status = RunStatus | "PENDING" | "SKIPPED";
+
+const LOOKS = {
+  PENDING: { tone: "plain", Icon: CircleDashed },
+  QUEUED: { tone: "warn", Icon: Clock },
+  RUNNING: { tone: "busy", Icon: LoaderCircle },
+  COMPLETED: { tone: "good", Icon: CircleCheck },
+  FAILED: { tone: "bad", Icon: CircleX },
+  CANCELLED: { tone: "plain", Icon: Ban },
+  SKIPPED: { tone: "plain", Icon: SkipForward },
+} as const satisfies Record<Status, { tone: Tone; Icon: unknown }>;
+
+export const RUN_STATUSES: readonly RunStatus[] = ["QUEUED", "RUNNING", "COMPLETED", "FAILED", "CANCELLED"];
+
+export const toneOf = (status: Status): Tone => LOOKS[status].tone;
+export const isOpen = (status: Status) => status === "PENDING" || status === "QUEUED" || status === "RUNNING";
+
+export function Badge({ tone = "plain", children }: { tone?: Tone; children: ReactNode }) {
+  return <span className={`badge ${tone}`}>{children}</span>;
+}
+
+export function StatusIcon({ status }: { status: Status }) {
+  const { Icon, tone } = LOOKS[status];
+  return <Icon className={`toned ${tone} ${status === "RUNNING" ? "spin" : ""}`} />;
+}
+
+export function StatusBadge({ status }: { status: Status }) {
+  return (
+    <Badge tone={toneOf(status)}>
+      <StatusIcon status={status} />
+      {sentenceCase(status)}
+    </Badge>
+  );
+}
+
+export function Meter({ label, value, limit }: { label: string; value: number; limit: number }) {
+  const share = Math.min(1, Math.max(0, value / (limit || 1)));
+  return (
+    <span className="meter">
+      <span className="meter-track" aria-hidden>
+        <span style={{ width: `${share * 100}%` }} />
+      </span>
+      {label}
+    </span>
+  );
+}

@@ -1,0 +1,103 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import { ChevronLeft, ChevronRight } from "lucide-react";
+import type { ReactNode } from "react";
+import { Loaded } from "./states.tsx";
+import { useUrlState } from "./url-state.ts";
+
+const PAGE_ROWS = 50;
+
+export interface Column<Row> {
+  name: string;
+  /** Shown in place of the name. */
+  head?: ReactNode;
+  kind?: "number" | "actions" | "check" | "wide";
+  /** Left out on a narrow screen. */
+  isMinor?: boolean;
+  cell(row: Row): ReactNode;
+}
+
+interface TableProps<Row> {
+  columns: readonly Column<Row>[];
+  keyOf(row: Row): string;
+  empty: ReactNode;
+}
+
+export function Table<Row>({ rows, columns, keyOf, empty }: TableProps<Row> & { rows: readonly Row[] }) {
+  if (rows.length === 0) return empty;
+  const classOf = ({ kind, isMinor }: Column<Row>) => `${kind ?? ""} ${isMinor ? "minor" : ""}`;
+  return (
+    <Scroller className="table">
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th key={column.name} scope="col" className={classOf(column)}>
+                {column.head ?? <span className={column.kind === "actions" ? "unseen" : ""}>{column.name}</span>}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={keyOf(row)}>
+              {columns.map((column) => (
+                <td key={column.name} className={classOf(column)}>
+                  {column.cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Scroller>
+  );
+}
+
+export function Scroller({ className, children }: { className: string; children: ReactNode }) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls only what has the focus
+    <div className={`scroller ${className}`} tabIndex={0}>
+      {children}
+    </div>
+  );
+}
+
+/** The page that the URL asks for, as a part of a query. */
+export function usePaging() {
+  const page = Math.max(1, Math.trunc(Number(useUrlState().params.get("page"))) || 1);
+  return { offset: (page - 1) * PAGE_ROWS, limit: PAGE_ROWS };
+}
+
+interface Paged<Row> {
+  rows: readonly Row[];
+  pagination: { current_page: number; next_page: number };
+}
+
+export function PagedTable<Row>({ from, ...table }: TableProps<Row> & { from: UseQueryResult<Paged<Row>> }) {
+  return (
+    <Loaded from={from}>
+      {({ rows, pagination }) => (
+        <div aria-busy={from.isPlaceholderData}>
+          <Table rows={rows} {...table} />
+          <Pager page={pagination.current_page} hasMore={pagination.next_page > pagination.current_page} />
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+function Pager({ page, hasMore }: { page: number; hasMore: boolean }) {
+  const { change } = useUrlState();
+  if (page === 1 && !hasMore) return null;
+  return (
+    <nav className="pager" aria-label="Pages">
+      <span className="muted grow">Page {page}</span>
+      <button type="button" className="button" disabled={page === 1} onClick={() => change({ page: `${page - 1}` })}>
+        <ChevronLeft /> Previous
+      </button>
+      <button type="button" className="button" disabled={!hasMore} onClick={() => change({ page: `${page + 1}` })}>
+        Next <ChevronRight />
+      </button>
+    </nav>
+  );
+}

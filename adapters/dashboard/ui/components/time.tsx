@@ -1,0 +1,47 @@
+import { useEffect, useState } from "react";
+import { formatClock, formatDuration, formatTime } from "../text/format.ts";
+
+/** The time, renewed every second while `isTicking`. */
+export function useNowMs(isTicking = true): number {
+  const [, setTicks] = useState(0);
+  useEffect(() => {
+    if (!isTicking) return;
+    const timer = setInterval(() => setTicks((ticks) => ticks + 1), 1000);
+    return () => clearInterval(timer);
+  }, [isTicking]);
+  return Date.now();
+}
+
+export const Absent = () => <span className="muted">–</span>;
+
+/** Local, with UTC on hover. */
+export function Time({ at, format = formatTime }: { at: string | undefined; format?: (date: Date) => string }) {
+  if (!at) return <Absent />;
+  const date = new Date(at);
+  return (
+    <time dateTime={at} title={date.toISOString().replace("T", " ").replace("Z", " UTC")}>
+      {format(date)}
+    </time>
+  );
+}
+
+export const Clock = ({ at }: { at: string }) => <Time at={at} format={formatClock} />;
+
+/** "5m 2s ago", or "in 5m 2s". */
+export function Relative({ at }: { at: string | undefined }) {
+  const nowMs = useNowMs();
+  const format = (date: Date) => {
+    const seconds = Math.round((date.getTime() - nowMs) / 1000);
+    const length = formatDuration(Math.abs(seconds) * 1000);
+    return seconds === 0 ? "now" : seconds > 0 ? `in ${length}` : `${length} ago`;
+  };
+  return <Time at={at} format={format} />;
+}
+
+/** Counts on until there is a finish. */
+export function Elapsed({ startedAt, finishedAt }: { startedAt?: string; finishedAt?: string }) {
+  const nowMs = useNowMs(startedAt !== undefined && finishedAt === undefined);
+  if (!startedAt) return <Absent />;
+  const endMs = finishedAt ? Date.parse(finishedAt) : nowMs;
+  return <span className="figure">{formatDuration(endMs - Date.parse(startedAt))}</span>;
+}

@@ -1,0 +1,14 @@
+import { QueryClientProvider } from "@tanstack/react-query";
+import { createRoot } from "react-dom/client";
+import { queryClient } from "./api/query-client.ts";
+import { App } from "./shell/app.tsx";
+import { followSignInLink } from "./shell/session.ts";
+import { applyStoredTheme } from "./shell/theme.tsx";
+
+applyStoredTheme();
+const linkError = await followSignInLink();
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <QueryClientProvider client={queryClient}>
+    <App linkError={linkError} />
+  </QueryClientProvider>,
+);

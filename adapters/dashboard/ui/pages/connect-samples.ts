@@ -1,0 +1,66 @@
+/** The smallest worker in each language, and how to start it. */
+export const SAMPLES = {
+  TypeScript: {
+    file: "worker.mts",
+    commands: "npm install @hatchet-dev/typescript-sdk\nnpx tsx worker.mts",
+    code: `import { HatchetClient } from "@hatchet-dev/typescript-sdk/v1/index.js";
+
+const hatchet = HatchetClient.init();
+const greet = hatchet.task({
+  name: "greet",
+  fn: ({ name = "world" }: { name?: string }) => ({ text: \`Hello, \${name}\` }),
+});
+
+const worker = await hatchet.worker("my-worker", { workflows: [greet] });
+await worker.start();`,
+  },
+  Python: {
+    file: "worker.py",
+    commands: "pip install hatchet-sdk\npython worker.py",
+    code: `from hatchet_sdk import Context, Hatchet
+from pydantic import BaseModel
+
+hatchet = Hatchet()
+
+class Person(BaseModel):
+    name: str = "world"
+
+@hatchet.task(name="greet", input_validator=Person)
+def greet(input: Person, ctx: Context) -> dict[str, str]:
+    return {"text": f"Hello, {input.name}"}
+
+if __name__ == "__main__":
+    hatchet.worker("my-worker", workflows=[greet]).start()`,
+  },
+  Go: {
+    file: "main.go",
+    commands: "go mod init worker && go mod tidy\ngo run .",
+    code: `package main
+
+import (
+	"context"
+	"log"
+
+	hatchet "github.com/hatchet-dev/hatchet/sdks/go"
+)
+
+type Text map[string]string
+
+func main() {
+	client, err := hatchet.NewClient()
+	if err != nil {
+		log.Fatal(err)
+	}
+	greet := client.NewStandaloneTask("greet", func(_ hatchet.Context, input Text) (Text, error) {
+		return Text{"text": "Hello, " + input["name"]}, nil
+	})
+	worker, err := client.NewWorker("my-worker", hatchet.WithWorkflows(greet))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := worker.StartBlocking(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}`,
+  },
+};

@@ -1,0 +1,125 @@
+import { Plus, Zap } from "lucide-react";
+import { Link } from "wouter";
+import { parseObject } from "../api/json.ts";
+import type { Row } from "../api/types.ts";
+import { useApi, useSend } from "../api/use-api.ts";
+import { Action, type Typed } from "../components/action.tsx";
+import { Copyable, Json, JsonPreview } from "../components/code.tsx";
+import { JsonField, SearchFilter, TextField } from "../components/fields.tsx";
+import { Card, Chips, Facts, Page } from "../components/layout.tsx";
+import { Empty, Loaded } from "../components/states.tsx";
+import { Badge } from "../components/status.tsx";
+import { type Column, PagedTable, usePaging } from "../components/table.tsx";
+import { Absent, Time } from "../components/time.tsx";
+import { useUrlState } from "../components/url-state.ts";
+import { counted, formatCount } from "../text/format.ts";
+import { metadataPairs } from "../text/metadata.ts";
+import { RunTable } from "./runs/run-table.tsx";
+
+const EVENTS = "/api/v1/stable/tenants/{tenant}/events";
+const TONES = { queued: "warn", running: "busy", succeeded: "good", failed: "bad", cancelled: "plain" } as const;
+
+type Event = Row<typeof EVENTS>;
+
+const columns: Column<Event>[] = [
+  {
+    name: "Key",
+    cell: ({ metadata, key }) => (
+      <Link href={`/events/${metadata.id}`} className="name" title={key}>
+        {key}
+      </Link>
+    ),
+  },
+  { name: "Runs", cell: (event) => <Started event={event} /> },
+  { name: "Payload", kind: "wide", isMinor: true, cell: ({ payload }) => <JsonPreview value={payload} /> },
+  { name: "Scope", isMinor: true, cell: ({ scope }) => (scope ? <Chips texts={[scope]} /> : <Absent />) },
+  { name: "Seen", kind: "number", cell: ({ seenAt }) => <Time at={seenAt} /> },
+];
+
+export function EventsPage() {
+  const keys = useUrlState().params.getAll("key");
+  const events = useApi(EVENTS, { query: { keys, ...usePaging() } });
+  return (
+    <Page
+      title="Events"
+      actions={
+        <>
+          <SearchFilter name="key" label="Exact key" />
+          <PushEvent />
+        </>
+      }
+    >
+      <Card>
+        <PagedTable
+          from={events}
+          columns={columns}
+          keyOf={({ metadata }) => metadata.id}
+          empty={
+            <Empty icon={Zap} title={keys.length > 0 ? "No event has this key" : "No events yet"}>
+              Push one from here or from an SDK, or send it to a webhook.
+            </Empty>
+          }
+        />
+      </Card>
+    </Page>
+  );
+}
+
+function PushEvent() {
+  const send = useSend();
+  async function act(typed: Typed) {
+    const body = { key: typed("key").trim(), data: parseObject(typed("payload"), "The payload") };
+    const { triggeredRuns } = await send("post", EVENTS, { body });
+    return `Pushed ${body.key}, which started ${counted(triggeredRuns.length, "run")}`;
+  }
+  return (
+    <Action label="Push event" icon={Plus} look="primary" dialog="Push an event" act={act}>
+      <TextField label="Key" name="key" placeholder="user:created" />
+      <JsonField label="Payload" name="payload" />
+    </Action>
+  );
+}
+
+function Started({ event: { workflowRunSummary } }: { event: Event }) {
+  const statuses = (Object.keys(TONES) as (keyof typeof TONES)[]).filter((status) => workflowRunSummary[status] > 0);
+  if (statuses.length === 0) return <Absent />;
+  return (
+    <span className="chips">
+      {statuses.map((status) => (
+        <Badge key={status} tone={TONES[status]}>
+          {formatCount(workflowRunSummary[status])} {status}
+        </Badge>
+      ))}
+    </span>
+  );
+}
+
+export function EventPage({ id }: { id: string }) {
+  const event = useApi(`${EVENTS}/{id}`, { id }, false);
+  return (
+    <Page title={event.data?.key ?? "Event"} parent={{ title: "Events", href: "/events" }}>
+      <Loaded from={event}>
+        {({ seenAt, scope, triggeringWebhookName, additionalMetadata, payload }) => {
+          const pairs = metadataPairs(additionalMetadata);
+          return (
+            <>
+              <Facts
+                facts={{
+                  Event: <Copyable text={id} what="the event's id" />,
+                  Seen: <Time at={seenAt} />,
+                  Scope: scope,
+                  Webhook: triggeringWebhookName,
+                  Metadata: pairs.length > 0 && <Chips texts={pairs} />,
+                }}
+              />
+              <Json label="Payload" value={payload} />
+              <Card title="Runs that it started">
+                <RunTable query={{ triggering_event_external_id: id }} none="It started no run" />
+              </Card>
+            </>
+          );
+        }}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,84 @@
+import type { Reply, Row } from "../api/types.ts";
+import { useApi } from "../api/use-api.ts";
+import { Card, Chips, Facts, Page } from "../components/layout.tsx";
+import { Empty, Loaded } from "../components/states.tsx";
+import { Badge } from "../components/status.tsx";
+import { type Column, Table } from "../components/table.tsx";
+import { Absent, Relative, Time } from "../components/time.tsx";
+import { useSession } from "../shell/session.ts";
+
+const NODES = "/api/v1/nodes";
+
+type Cluster = Reply<typeof NODES>;
+type Broker = NonNullable<Cluster["brokers"]>["queue"];
+type DeadLetter = NonNullable<Cluster["deadLetters"]>[number];
+
+const letterColumns: Column<DeadLetter>[] = [
+  { name: "Queue", cell: ({ queue }) => <code>{queue}</code> },
+  { name: "Reason", kind: "wide", cell: ({ reason }) => reason },
+  { name: "Given up", kind: "number", cell: ({ diedAt }) => <Time at={diedAt} /> },
+];
+
+export function NodesPage() {
+  return (
+    <Page title="Nodes" about="Each partition is scheduled by one node, and each tenant belongs to one partition.">
+      <Loaded from={useApi(NODES, {})}>{(cluster) => <Nodes cluster={cluster} />}</Loaded>
+    </Page>
+  );
+}
+
+function Nodes({ cluster }: { cluster: Cluster }) {
+  const { store, brokers, partitionCount, tenantPartition, rows, deadLetters = [] } = cluster;
+  const { version } = useSession();
+  const columns: Column<Row<typeof NODES>>[] = [
+    { name: "Node", cell: ({ id }) => <code className="name">{id}</code> },
+    {
+      name: "State",
+      cell: ({ isAlive }) => <Badge tone={isAlive ? "good" : "bad"}>{isAlive ? "Alive" : "Silent"}</Badge>,
+    },
+    { name: "Roles", isMinor: true, cell: ({ roles }) => <Chips texts={roles} /> },
+    {
+      name: "gRPC address",
+      isMinor: true,
+      cell: ({ grpcAddress }) => (grpcAddress ? <code>{grpcAddress}</code> : <Absent />),
+    },
+    { name: "Partitions", kind: "wide", cell: ({ partitions }) => <Chips texts={partitions.map(String)} /> },
+    { name: "Last seen", kind: "number", isMinor: true, cell: ({ seenAt }) => <Relative at={seenAt} /> },
+  ];
+  return (
+    <>
+      <Facts
+        facts={{
+          Version: version,
+          Store: store === "embedded" ? "Embedded" : "Postgres",
+          "Durable queue": brokers && brokerOf(brokers.queue),
+          "Pub/sub": brokers && brokerOf(brokers.pubSub),
+          Brokers: !brokers && "None needed",
+          Partitions: partitionCount,
+          "This tenant's partition": String(tenantPartition),
+        }}
+      />
+      <Card>
+        <Table rows={rows} columns={columns} keyOf={({ id }) => id} empty={<Empty title="No node has reported" />} />
+      </Card>
+      {deadLetters.length > 0 && (
+        <Card title="Messages between nodes that were given up">
+          <Table
+            rows={deadLetters}
+            columns={letterColumns}
+            keyOf={(row) => String(deadLetters.indexOf(row))}
+            empty={null}
+          />
+        </Card>
+      )}
+    </>
+  );
+}
+
+function brokerOf({ kind, isUp }: Broker) {
+  return (
+    <Badge tone={isUp ? "good" : "bad"}>
+      {kind} is {isUp ? "up" : "down"}
+    </Badge>
+  );
+}

@@ -1,0 +1,81 @@
+import { ArrowRight, CircleCheck, CircleX, TrendingUp, Unplug } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import type { Row } from "../../api/types.ts";
+import { useApi } from "../../api/use-api.ts";
+import { Card } from "../../components/layout.tsx";
+import { runHref } from "../../components/links.tsx";
+import { Loaded } from "../../components/states.tsx";
+import { hrefWith } from "../../components/url-state.ts";
+import { formatCount } from "../../text/format.ts";
+
+const ATTENTION = "/api/v1/stable/tenants/{tenant}/attention";
+const SHOWN_AT_FIRST = 4;
+
+const LOOKS = {
+  NO_WORKER: { tone: "warn", Icon: Unplug },
+  BACKLOG: { tone: "warn", Icon: TrendingUp },
+  FAILURES: { tone: "bad", Icon: CircleX },
+};
+
+const LINES = {
+  worker: "a worker",
+  concurrency: "concurrency",
+  rateLimit: "a rate limit",
+  batch: "a batch",
+  unpause: "an unpause",
+};
+
+export function Attention() {
+  const attention = useApi(ATTENTION, {});
+  const [showsAll, setShowsAll] = useState(false);
+  const waiting = Object.entries(attention.data?.waiting ?? {})
+    .filter(([, count]) => count > 0)
+    .map(([line, count]) => `${formatCount(count)} for ${LINES[line as keyof typeof LINES]}`);
+  return (
+    <Card
+      title="Needs attention"
+      actions={waiting.length > 0 && <small className="muted">Tasks waiting now: {waiting.join(", ")}</small>}
+    >
+      <Loaded from={attention}>
+        {({ rows }) => (
+          <ul className="concerns">
+            {rows.length === 0 && (
+              <li>
+                <CircleCheck className="toned good" /> Nothing is stuck, falling behind or failing.
+              </li>
+            )}
+            {rows.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map((row) => (
+              <Concern key={`${row.kind} ${row.workflowId} ${row.action}`} row={row} />
+            ))}
+            {rows.length > SHOWN_AT_FIRST && (
+              <li>
+                <button type="button" className="link" onClick={() => setShowsAll(!showsAll)}>
+                  {showsAll ? "Show fewer" : `Show all ${rows.length}`}
+                </button>
+              </li>
+            )}
+          </ul>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function Concern({ row: { kind, reason, advice, workflowId, runId } }: { row: Row<typeof ATTENTION> }) {
+  const { tone, Icon } = LOOKS[kind];
+  const href = kind === "FAILURES" ? hrefWith("/failures", { workflow: workflowId }) : runId && runHref(runId);
+  return (
+    <li>
+      <Icon className={`toned ${tone}`} />
+      <p className="grow">
+        <strong>{reason}</strong> <span className="muted">{advice}</span>
+      </p>
+      {href && (
+        <Link href={href} className="link row">
+          {kind === "FAILURES" ? "See failures" : "See why"} <ArrowRight />
+        </Link>
+      )}
+    </li>
+  );
+}

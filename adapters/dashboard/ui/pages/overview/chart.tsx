@@ -1,0 +1,121 @@
+import { useEffect, useRef, useState } from "react";
+import uPlot from "uplot";
+import { Card } from "../../components/layout.tsx";
+import type { Tone } from "../../components/status.tsx";
+import { formatTime } from "../../text/format.ts";
+
+const HEIGHT = 170;
+/** Legible on both themes, so that a change of theme needs no redraw. */
+const AXIS = { stroke: "#7d8194", font: "11px system-ui, sans-serif", ticks: { show: false }, gap: 4 };
+const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
+
+export interface Series {
+  label: string;
+  tone: Tone;
+  /** Null where nothing is known. */
+  values: readonly (number | null)[];
+}
+
+interface ChartProps {
+  title: string;
+  kind: "stacked-bars" | "lines";
+  timesMs: readonly number[];
+  series: readonly Series[];
+  format(value: number): string;
+}
+
+export function Chart(props: ChartProps) {
+  const { title, kind, timesMs, series, format } = props;
+  const frame = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>(undefined);
+  const [pointedAt, setPointedAt] = useState<number | null>(null);
+
+  // biome-ignore lint/correctness/useExhaustiveDependencies: only a chart's data changes
+  useEffect(() => {
+    const element = frame.current as HTMLElement;
+    const own = new uPlot(optionsOf(props, element, setPointedAt), undefined, element);
+    const sizes = new ResizeObserver(() => own.setSize({ width: element.clientWidth, height: HEIGHT }));
+    sizes.observe(element);
+    plot.current = own;
+    return () => {
+      sizes.disconnect();
+      own.destroy();
+    };
+  }, []);
+
+  useEffect(() => {
+    const heights = kind === "lines" ? series.map(({ values }) => [...values]) : stacked(series);
+    plot.current?.setData([timesMs.map((ms) => ms / 1000), ...heights.toReversed()]);
+  }, [kind, series, timesMs]);
+
+  return (
+    <Card>
+      <div className="chart">
+        <header className="row">
+          <h2 className="grow">{title}</h2>
+          {pointedAt !== null && (
+            <small className="muted figure">{formatTime(new Date(timesMs[pointedAt] ?? 0))}</small>
+          )}
+        </header>
+        <div ref={frame} role="img" aria-label={`Chart: ${title}`} />
+        <ul className="legend">
+          {series.map(({ label, tone, values }) => {
+            const value = values[pointedAt ?? -1];
+            return (
+              <li key={label}>
+                <span className={`swatch ${tone}`} />
+                {label} {typeof value === "number" && <strong className="figure">{format(value)}</strong>}
+              </li>
+            );
+          })}
+        </ul>
+      </div>
+    </Card>
+  );
+}
+
+/** Each series with all those before it. The tallest is drawn first, and the others over it. */
+function stacked(series: readonly Series[]): (number | null)[][] {
+  return series.map(({ values }, top) =>
+    values.map((own, at) => own && series.slice(0, top + 1).reduce((sum, below) => sum + (below.values[at] ?? 0), 0)),
+  );
+}
+
+function optionsOf(chart: ChartProps, frame: HTMLElement, onPoint: (at: number | null) => void): uPlot.Options {
+  const drawn = chart.series.toReversed().map(({ tone }): uPlot.Series => {
+    const swatch = frame.parentElement?.querySelector(`.swatch.${tone}`) as Element;
+    const color = getComputedStyle(swatch).getPropertyValue("--tone-fill").trim();
+    return chart.kind === "lines"
+      ? { stroke: color, fill: `${color}1a`, width: 1.5, points: { show: true, size: 3, fill: color } }
+      : { fill: color, width: 0, points: { show: false }, paths: uPlot.paths.bars?.({ size: [0.75, 24] }) };
+  });
+  return {
+    width: frame.clientWidth,
+    height: HEIGHT,
+    padding: [12, 12, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, drag: { x: false }, points: { show: false }, sync: { key: "overview" } },
+    scales: { y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, 2)] } },
+    series: [{}, ...drawn],
+    axes: [
+      { ...AXIS, size: 26, space: 80, grid: { show: false }, values: (_plot, ticks) => tickLabels(ticks) },
+      {
+        ...AXIS,
+        size: 52,
+        incrs: WHOLE_STEPS,
+        grid: { stroke: "#7d819426", width: 1 },
+        values: (_plot, ticks) => ticks.map(chart.format),
+      },
+    ],
+    hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? null)] },
+  };
+}
+
+function tickLabels(seconds: number[]): string[] {
+  return seconds.map((second) => {
+    const date = new Date(second * 1000);
+    return date.getHours() + date.getMinutes() === 0
+      ? date.toLocaleDateString(undefined, { month: "short", day: "numeric" })
+      : date.toLocaleTimeString(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+  });
+}

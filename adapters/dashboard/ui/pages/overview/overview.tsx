@@ -1,0 +1,45 @@
+import { useApi } from "../../api/use-api.ts";
+import { Page } from "../../components/layout.tsx";
+import { ScopeFilters, THE_BEGINNING, UP_TO_A_MONTH, useScope } from "../../components/scope.tsx";
+import { Loaded } from "../../components/states.tsx";
+import { ConnectPage } from "../connect.tsx";
+import { RUNS } from "../runs/run-table.tsx";
+import { Attention } from "./attention.tsx";
+import { ByWorkflow } from "./by-workflow.tsx";
+import { Totals, Trends } from "./trends.tsx";
+
+/** Until the first run, there is only one thing to say. */
+export function OverviewPage() {
+  const anyRun = useApi(
+    RUNS,
+    { query: { since: THE_BEGINNING, include_children: "false", limit: 1 } },
+    (data) => !data?.rows.length && 2000,
+  );
+  return anyRun.data?.rows.length === 0 ? <ConnectPage /> : <Activity />;
+}
+
+function Activity() {
+  const scope = useScope(UP_TO_A_MONTH, "1h");
+  const query = { range: scope.range, workflow_id: scope.workflowId };
+  const overview = useApi("/api/v1/stable/tenants/{tenant}/overview", { query }, (data) =>
+    data?.isPartial ? 1000 : 5000,
+  );
+  return (
+    <Page
+      title="Overview"
+      about={overview.data?.isPartial && "Older runs are still being counted."}
+      actions={<ScopeFilters scope={scope} />}
+    >
+      <Attention />
+      <Loaded from={overview}>
+        {(data) => (
+          <div className="stack" aria-busy={overview.isPlaceholderData}>
+            <Totals overview={data} scope={scope} />
+            <Trends overview={data} />
+            <ByWorkflow overview={data} />
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

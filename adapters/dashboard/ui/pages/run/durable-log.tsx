@@ -1,0 +1,74 @@
+import { GitBranch } from "lucide-react";
+import type { Row } from "../../api/types.ts";
+import { useApi, useSend } from "../../api/use-api.ts";
+import { Action } from "../../components/action.tsx";
+import { Code } from "../../components/code.tsx";
+import { RunLink } from "../../components/links.tsx";
+import { Empty } from "../../components/states.tsx";
+import { Badge } from "../../components/status.tsx";
+import { type Column, PagedTable, usePaging } from "../../components/table.tsx";
+import { Elapsed } from "../../components/time.tsx";
+
+const DURABLE_LOG = "/api/v1/stable/tasks/{id}/durable-log";
+
+type Step = Row<typeof DURABLE_LOG>;
+
+export function DurableLog({ taskId, isLive }: { taskId: string; isLive: boolean }) {
+  const log = useApi(DURABLE_LOG, { id: taskId, query: usePaging() }, isLive && 2000);
+  const columns: Column<Step>[] = [
+    { name: "Step", cell: ({ nodeId, branchId }) => (branchId > 1 ? `${nodeId}, branch ${branchId}` : nodeId) },
+    { name: "What", kind: "wide", cell: (step) => <What step={step} /> },
+    { name: "Outcome", cell: (step) => <Outcome step={step} /> },
+    { name: "Actions", kind: "actions", cell: (step) => !isLive && <Branch taskId={taskId} step={step} /> },
+  ];
+  return (
+    <PagedTable
+      from={log}
+      columns={columns}
+      keyOf={({ nodeId, branchId }) => `${nodeId} ${branchId}`}
+      empty={<Empty title="No durable steps yet" />}
+    />
+  );
+}
+
+function What({ step: { label, description, childRunId, output, error } }: { step: Step }) {
+  const result = error ?? output;
+  return (
+    <>
+      <code>{label ?? description}</code> {childRunId && <RunLink id={childRunId} />}
+      {result && (
+        <details>
+          <summary>Result</summary>
+          <Code label={error ? "Error" : "Output"} text={result} />
+        </details>
+      )}
+    </>
+  );
+}
+
+function Outcome({ step: { createdAt, satisfiedAt, error } }: { step: Step }) {
+  const [tone, word] = error
+    ? (["bad", "Failed"] as const)
+    : satisfiedAt
+      ? (["good", "Done"] as const)
+      : (["warn", "Open"] as const);
+  return (
+    <Badge tone={tone}>
+      {word} · <Elapsed startedAt={createdAt} finishedAt={satisfiedAt} />
+    </Badge>
+  );
+}
+
+function Branch({ taskId, step: { nodeId, branchId } }: { taskId: string; step: Step }) {
+  const send = useSend();
+  async function act() {
+    const body = { taskExternalId: taskId, nodeId, branchId };
+    await send("post", "/api/v1/stable/tenants/{tenant}/durable-tasks/branch", { body });
+    return `Running again from step ${nodeId}`;
+  }
+  return (
+    <Action label="Branch from here" icon={GitBranch} isCompact dialog={`Run again from step ${nodeId}?`} act={act}>
+      <p>Earlier steps keep their results. This step and those after it run again, on a new branch.</p>
+    </Action>
+  );
+}

@@ -1,0 +1,33 @@
+import type { RunDetails, TaskEvent } from "../../api/types.ts";
+import type { GraphTask } from "../../components/graph.tsx";
+import type { Status } from "../../components/status.tsx";
+import { formatDuration, sentenceCase } from "../../text/format.ts";
+
+export interface RunTask extends GraphTask {
+  status: Status;
+  /** Absent until the task's parents have finished. */
+  summary?: RunDetails["tasks"][number];
+  events: readonly TaskEvent[];
+}
+
+/** Joins the three lists in which the API describes a run's tasks. */
+export function tasksOf({ shape, tasks, taskEvents }: RunDetails): RunTask[] {
+  const summaries = new Map(tasks.map((task) => [task.metadata.id, task]));
+  const eventsByTask = Map.groupBy(taskEvents, ({ taskId }) => taskId);
+  const idsByStep = new Map(shape.map(({ stepId, taskExternalId }) => [stepId, taskExternalId]));
+  return shape.map(({ taskExternalId: id, taskName, childrenStepIds }) => {
+    const summary = summaries.get(id);
+    const events = eventsByTask.get(id) ?? [];
+    const status = events.at(-1)?.eventType === "SKIPPED" ? "SKIPPED" : (summary?.status ?? "PENDING");
+    const duration = summary?.duration === undefined ? "" : ` · ${formatDuration(summary.duration)}`;
+    const childIds = childrenStepIds.flatMap((stepId) => idsByStep.get(stepId) ?? []);
+    return { id, name: taskName, childIds, status, note: sentenceCase(status) + duration, summary, events };
+  });
+}
+
+/** The task that someone who opens the run most likely came for. */
+export function mostTelling(tasks: readonly RunTask[]): RunTask | undefined {
+  const first = (wanted: Status) => tasks.find(({ status }) => status === wanted);
+  const last = tasks.findLast(({ status }) => status === "COMPLETED");
+  return first("FAILED") ?? first("RUNNING") ?? first("QUEUED") ?? last ?? tasks[0];
+}

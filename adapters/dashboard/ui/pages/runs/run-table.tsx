@@ -1,0 +1,61 @@
+import { Link } from "wouter";
+import type { Call, RunRow } from "../../api/types.ts";
+import { useApi } from "../../api/use-api.ts";
+import { Chips } from "../../components/layout.tsx";
+import { RunLink, runHref } from "../../components/links.tsx";
+import { THE_BEGINNING } from "../../components/scope.tsx";
+import { Empty } from "../../components/states.tsx";
+import { StatusBadge } from "../../components/status.tsx";
+import { type Column, PagedTable, usePaging } from "../../components/table.tsx";
+import { Elapsed, Time } from "../../components/time.tsx";
+import { metadataPairs } from "../../text/metadata.ts";
+import { readTaskError } from "../../text/task-error.ts";
+
+export const RUNS = "/api/v1/stable/tenants/{tenant}/workflow-runs";
+const LIVE_INTERVAL_MS = 3000;
+const PAIRS_SHOWN = 3;
+
+type RunQuery = Partial<NonNullable<Call<"get", typeof RUNS>["query"]>>;
+
+export const runColumns: Column<RunRow>[] = [
+  { name: "Status", cell: (run) => <StatusBadge status={run.status} /> },
+  {
+    name: "Workflow",
+    cell: (run) => (
+      <Link href={runHref(run.metadata.id)} className="name" title={run.workflowName}>
+        {run.workflowName}
+      </Link>
+    ),
+  },
+  { name: "Run", isMinor: true, cell: (run) => <RunLink id={run.metadata.id} /> },
+  { name: "Details", kind: "wide", isMinor: true, cell: (run) => <Details run={run} /> },
+  { name: "Created", cell: (run) => <Time at={run.createdAt} /> },
+  { name: "Duration", kind: "number", isMinor: true, cell: (run) => <Elapsed {...run} /> },
+];
+
+function Details({ run }: { run: RunRow }) {
+  if (run.status === "FAILED" && run.errorMessage) {
+    return <span className="clipped toned bad">{readTaskError(run.errorMessage).message}</span>;
+  }
+  return <Chips texts={metadataPairs(run.additionalMetadata).slice(0, PAIRS_SHOWN)} />;
+}
+
+export function useRuns(query: RunQuery, isLive = true) {
+  return useApi(
+    RUNS,
+    { query: { since: THE_BEGINNING, include_children: "false", ...usePaging(), ...query } },
+    isLive && LIVE_INTERVAL_MS,
+  );
+}
+
+/** The runs that belong to something else, such as a worker or an event. */
+export function RunTable({ query, none }: { query: RunQuery; none: string }) {
+  return (
+    <PagedTable
+      from={useRuns(query)}
+      columns={runColumns}
+      keyOf={(run) => run.metadata.id}
+      empty={<Empty title={none} />}
+    />
+  );
+}

@@ -1,0 +1,81 @@
+import { Ban, KeyRound, Plus } from "lucide-react";
+import { useState } from "react";
+import type { Row } from "../api/types.ts";
+import { useApi, useSend } from "../api/use-api.ts";
+import { Action, type Typed } from "../components/action.tsx";
+import { Code } from "../components/code.tsx";
+import { SelectField, TextField } from "../components/fields.tsx";
+import { Card, Page } from "../components/layout.tsx";
+import { Empty, Loaded } from "../components/states.tsx";
+import { Badge } from "../components/status.tsx";
+import { type Column, Table } from "../components/table.tsx";
+import { Time } from "../components/time.tsx";
+import { sentenceCase } from "../text/format.ts";
+
+const TOKENS = "/api/v1/tenants/{tenant}/api-tokens";
+const LIFETIMES = [7, 30, 90, 365].map((days) => [`${days}d`, `${days} days`] as const);
+
+type Token = Row<typeof TOKENS>;
+
+const columns: Column<Token>[] = [
+  { name: "Name", cell: ({ name }) => <span className="name">{name}</span> },
+  {
+    name: "State",
+    cell: ({ status }) => <Badge tone={status === "active" ? "good" : "plain"}>{sentenceCase(status)}</Badge>,
+  },
+  { name: "Id", isMinor: true, cell: ({ id }) => <code className="muted">{id}</code> },
+  { name: "Created", isMinor: true, cell: ({ createdAt }) => <Time at={createdAt} /> },
+  { name: "Expires", isMinor: true, cell: ({ expiresAt }) => <Time at={expiresAt} /> },
+  { name: "Actions", kind: "actions", cell: (token) => token.status === "active" && <Revoke token={token} /> },
+];
+
+export function TokensPage() {
+  const tokens = useApi(TOKENS, {}, false);
+  const [secret, setSecret] = useState<string>();
+  return (
+    <Page
+      title="API tokens"
+      about="Workers and scripts reach this tenant with a token."
+      actions={<CreateToken onCreated={setSecret} />}
+    >
+      {secret && <Code label="The new token, shown only this once" text={secret} />}
+      <Card>
+        <Loaded from={tokens}>
+          {({ rows }) => (
+            <Table
+              rows={rows}
+              columns={columns}
+              keyOf={({ id }) => id}
+              empty={<Empty icon={KeyRound} title="No tokens" />}
+            />
+          )}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}
+
+export function CreateToken({ onCreated }: { onCreated(secret: string): void }) {
+  const send = useSend();
+  async function act(typed: Typed) {
+    const body = { name: typed("name").trim(), expiresIn: typed("lifetime") };
+    onCreated((await send("post", TOKENS, { body })).token);
+    return `Created ${body.name}`;
+  }
+  return (
+    <Action label="Create token" icon={Plus} look="primary" dialog="Create an API token" act={act}>
+      <TextField label="Name" name="name" placeholder="production-workers" />
+      <SelectField label="Expires after" name="lifetime" choices={LIFETIMES} defaultValue="90d" />
+    </Action>
+  );
+}
+
+function Revoke({ token: { id, name } }: { token: Token }) {
+  const send = useSend();
+  const act = () => send("delete", `${TOKENS}/{id}`, { id }).then(() => `Revoked ${name}`);
+  return (
+    <Action label="Revoke" icon={Ban} look="danger" dialog={`Revoke ${name}?`} act={act}>
+      <p>Workers and scripts that use this token will be refused. This cannot be undone.</p>
+    </Action>
+  );
+}

@@ -1,0 +1,84 @@
+import { Compass } from "lucide-react";
+import { Component, type ReactNode, useEffect, useRef } from "react";
+import { Route, Switch, useLocation } from "wouter";
+import { Card, Page } from "../components/layout.tsx";
+import { Empty, Problem } from "../components/states.tsx";
+import { ConnectPage } from "../pages/connect.tsx";
+import { CronsPage } from "../pages/crons.tsx";
+import { EventPage, EventsPage } from "../pages/events.tsx";
+import { FailuresPage } from "../pages/failures.tsx";
+import { NodesPage } from "../pages/nodes.tsx";
+import { OverviewPage } from "../pages/overview/overview.tsx";
+import { RateLimitsPage } from "../pages/rate-limits.tsx";
+import { RunPage } from "../pages/run/run.tsx";
+import { RunsPage } from "../pages/runs/runs.tsx";
+import { ScheduledPage } from "../pages/scheduled.tsx";
+import { TokensPage } from "../pages/tokens.tsx";
+import { WebhooksPage } from "../pages/webhooks/webhooks.tsx";
+import { WorkerPage, WorkersPage } from "../pages/workers.tsx";
+import { WorkflowPage } from "../pages/workflow/workflow.tsx";
+import { WorkflowsPage } from "../pages/workflow/workflows.tsx";
+
+export function Pages() {
+  const [path] = useLocation();
+  const main = useRef<HTMLElement>(null);
+  const shownPath = useRef(path);
+  // What a browser does when it loads a page.
+  useEffect(() => {
+    if (shownPath.current === path) return;
+    shownPath.current = path;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [path]);
+  return (
+    <main id="content" ref={main} className="stack" tabIndex={-1}>
+      <Boundary key={path}>
+        <Switch>
+          <Route path="/" component={OverviewPage} />
+          <Route path="/runs" component={RunsPage} />
+          <Route path="/runs/:id">{({ id }) => <RunPage id={id} />}</Route>
+          <Route path="/failures" component={FailuresPage} />
+          <Route path="/workflows" component={WorkflowsPage} />
+          <Route path="/workflows/:id">{({ id }) => <WorkflowPage id={id} />}</Route>
+          <Route path="/workers" component={WorkersPage} />
+          <Route path="/workers/:id">{({ id }) => <WorkerPage id={id} />}</Route>
+          <Route path="/events" component={EventsPage} />
+          <Route path="/events/:id">{({ id }) => <EventPage id={id} />}</Route>
+          <Route path="/crons" component={CronsPage} />
+          <Route path="/scheduled" component={ScheduledPage} />
+          <Route path="/webhooks" component={WebhooksPage} />
+          <Route path="/rate-limits" component={RateLimitsPage} />
+          <Route path="/nodes" component={NodesPage} />
+          <Route path="/tokens" component={TokensPage} />
+          <Route path="/connect" component={ConnectPage} />
+          <Route component={NotFound} />
+        </Switch>
+      </Boundary>
+    </main>
+  );
+}
+
+function NotFound() {
+  return (
+    <Page title="Not found">
+      <Card>
+        <Empty icon={Compass} title="There is no page at this address" />
+      </Card>
+    </Page>
+  );
+}
+
+/** Mostly for a part of the bundle that is gone, because the server was upgraded under an open tab. */
+class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {
+  override state: { error?: Error } = {};
+
+  static getDerivedStateFromError(error: Error) {
+    return { error };
+  }
+
+  override render() {
+    const { error } = this.state;
+    if (!error) return this.props.children;
+    return <Problem title="This page could not be shown" error={error} retry={() => location.reload()} />;
+  }
+}

@@ -1,0 +1,130 @@
+import {
+  CalendarClock,
+  ChartColumn,
+  Cpu,
+  Gauge,
+  KeyRound,
+  List,
+  LogOut,
+  type LucideIcon,
+  Menu,
+  Plug,
+  Repeat,
+  Server,
+  TriangleAlert,
+  Webhook,
+  Workflow,
+  Zap,
+} from "lucide-react";
+import { useState } from "react";
+import { Link, useLocation } from "wouter";
+import { Options } from "../components/fields.tsx";
+import { Badge } from "../components/status.tsx";
+import { toast } from "../components/toasts.tsx";
+import { signOut, type Tenant, useSession } from "./session.ts";
+import { ThemeButton } from "./theme.tsx";
+
+const GROUPS: Record<string, [title: string, path: string, icon: LucideIcon][]> = {
+  "": [
+    ["Overview", "/", ChartColumn],
+    ["Runs", "/runs", List],
+    ["Failures", "/failures", TriangleAlert],
+    ["Workflows", "/workflows", Workflow],
+    ["Workers", "/workers", Cpu],
+  ],
+  Triggers: [
+    ["Events", "/events", Zap],
+    ["Crons", "/crons", Repeat],
+    ["Scheduled runs", "/scheduled", CalendarClock],
+    ["Webhooks", "/webhooks", Webhook],
+  ],
+  Manage: [
+    ["Rate limits", "/rate-limits", Gauge],
+    ["Nodes", "/nodes", Server],
+    ["API tokens", "/tokens", KeyRound],
+    ["Connect", "/connect", Plug],
+  ],
+};
+
+export const tenantPath = ({ slug }: Tenant) => `/t/${slug}`;
+
+export function Sidebar() {
+  const { isReadOnly } = useSession();
+  // Only a narrow screen folds the menu away.
+  const [isOpen, setIsOpen] = useState(false);
+  return (
+    <header className="sidebar">
+      <div>
+        <div className="sidebar-head">
+          <Link href="/" className="brand">
+            Froe
+          </Link>
+          <button
+            type="button"
+            className="icon-button"
+            aria-label="Menu"
+            aria-expanded={isOpen}
+            onClick={() => setIsOpen(!isOpen)}
+          >
+            <Menu />
+          </button>
+        </div>
+        <div className={isOpen ? "menu open" : "menu"}>
+          <TenantSwitcher />
+          <Links onFollow={() => setIsOpen(false)} />
+          <div className="row">
+            <ThemeButton />
+            <span className="grow">{isReadOnly && <Badge tone="warn">Read-only</Badge>}</span>
+            <button
+              type="button"
+              className="icon-button"
+              aria-label="Sign out"
+              title="Sign out"
+              onClick={() => signOut().catch((error: Error) => toast("bad", error.message))}
+            >
+              <LogOut />
+            </button>
+          </div>
+        </div>
+      </div>
+    </header>
+  );
+}
+
+function useSection(): string {
+  return `/${useLocation()[0].split("/")[1] ?? ""}`;
+}
+
+function TenantSwitcher() {
+  const { tenant, tenants } = useSession();
+  const [, navigate] = useLocation();
+  const section = useSection();
+  return (
+    <select
+      aria-label="Tenant"
+      value={tenantPath(tenant)}
+      onChange={({ target }) => navigate(`~${target.value}${section}`)}
+    >
+      <Options choices={tenants.map((each) => [tenantPath(each), each.name])} />
+    </select>
+  );
+}
+
+function Links({ onFollow }: { onFollow(): void }) {
+  const section = useSection();
+  return (
+    <nav aria-label="Main">
+      {Object.entries(GROUPS).map(([group, links]) => (
+        <div key={group}>
+          {group && <p>{group}</p>}
+          {links.map(([title, path, Icon]) => (
+            <Link key={path} href={path} aria-current={path === section ? "page" : undefined} onClick={onFollow}>
+              <Icon />
+              {title}
+            </Link>
+          ))}
+        </div>
+      ))}
+    </nav>
+  );
+}
