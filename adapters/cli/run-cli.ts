@@ -38,7 +38,7 @@ export async function runCli(args: string[]): Promise<number> {
   }
 }
 
-function createProgram(): Command {
+export function createProgram(): Command {
   const version = `froe ${manifest.version}`;
   const program = new Command("froe")
     .description(manifest.description)

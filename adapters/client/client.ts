@@ -61,7 +61,13 @@ export class Client {
     if (status === 200 && reply !== undefined) return reply as Reply;
 
     const reason = errorBody.safeParse(reply).data?.errors[0].description;
-    if (reason === undefined || reason.startsWith("there is no such route")) throw notTheApi(target, status);
+    if (reason === undefined) throw notTheApi(target, status);
+    if (reason.startsWith("there is no such route")) {
+      throw new ClientError(
+        "failed",
+        `${target.url} lacks a route that this command needs. Check the URL's path, and the server's release.`,
+      );
+    }
     if (status === 403) throw tokenRefusal(target);
     throw new ClientError(KIND_BY_STATUS[status] ?? "failed", reason);
   }

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { attentionSchema } from "../dashboard/figures/attention.ts";
 import { STABLE_TENANT, V1_TENANT } from "../http/route.ts";
 import { lowerCase } from "../http/wire/values.ts";
 import type { workerSchema } from "../http/wire/worker.ts";
@@ -51,12 +52,7 @@ export async function getTenant(client: Client) {
   return { id: metadata.id, name, slug };
 }
 
-export interface Attention {
-  /** Tasks in line now, by what they wait for. */
-  waiting: Record<"worker" | "concurrency" | "rateLimit" | "batch" | "unpause", number>;
-  /** Most urgent first. */
-  rows: { kind: string; count: number; reason: string; advice: string; workflowName?: string; runId?: string }[];
-}
+export type Attention = z.output<typeof attentionSchema>;
 
 export function getAttention(client: Client): Promise<Attention> {
   return client.get(`${STABLE_TENANT}/attention`);

@@ -5,6 +5,7 @@ import { Client } from "../../client/client.ts";
 import { readClaims } from "../../client/token.ts";
 import { withPublicNames } from "../../config/addresses.ts";
 import { readEnvFile } from "../../config/env-file.ts";
+import { unquoted } from "../../config/load-settings.ts";
 import { serverIsRunning } from "../../node/control-socket.ts";
 import { readNodeId } from "../../node/node-id.ts";
 import { CommandFailure } from "../exit-codes.ts";
@@ -98,8 +99,4 @@ async function localAccess(command: Command): Promise<Access> {
   const tenant = await session.call("findTenant", command.opts<ServerOptions>().tenant);
   const { jwt } = await session.call("standingToken", tenant.id, withPublicNames(settings, announced));
   return { token: jwt, tokenOrigin: "the local database" };
-}
-
-function unquoted(typed: string): string {
-  return typed.trim().replace(/^(["'])(.*)\1$/s, "$2");
 }

@@ -25,7 +25,8 @@ export function unknownWorkflow(name: string, workflows: Workflow[]): CommandFai
 
 /** A slip of the fingers, or else a part of a name, such as one without its namespace. */
 export function didYouMean(typed: string, names: string[]): string | undefined {
-  const meant = closestName(typed, names) ?? names.find((name) => name.toLowerCase().includes(typed.toLowerCase()));
+  const part = typed.toLowerCase();
+  const meant = closestName(typed, names) ?? names.find((name) => part !== "" && name.toLowerCase().includes(part));
   return meant && `Did you mean "${meant}"?`;
 }
 

@@ -44,7 +44,8 @@ export async function showRun(client: Client, typedId: string, options: ShowOpti
   const run = await getRun(client, await resolveRunId(client, typedId));
   if (options.json) return printJson(run);
 
-  const metadata = JSON.stringify(run.metadata);
+  // Every traced run has a traceparent, which tells a person nothing.
+  const metadata = JSON.stringify(run.metadata, (key, value) => (key === "traceparent" ? undefined : value));
   printGrid([
     ["Run", run.id],
     ["Workflow", run.workflow],

@@ -22,7 +22,9 @@ export async function start(client: Client, typedName: string, options: StartOpt
   const workflow = withNamespace(client, typedName);
   const input = options.input === undefined ? undefined : await readInput(options.input);
   const run = await startRun(client, { workflow, input, metadata, priority }).catch(async (error: unknown) => {
-    throw isClientError(error, "not_found") ? unknownWorkflow(workflow, await listWorkflows(client)) : error;
+    // The API answers an unknown name as it does any other bad request.
+    const workflows = isClientError(error, "failed") ? await listWorkflows(client) : undefined;
+    throw workflows?.every(({ name }) => name !== workflow) ? unknownWorkflow(workflow, workflows) : error;
   });
 
   if (options.wait || options.follow || options.timeout) {
