@@ -10,6 +10,7 @@ import { StepActionEventType } from "../../adapters/grpc/gen/reports_pb.ts";
 import { Dispatcher, EventsService, WorkflowService } from "../../adapters/grpc/gen/services_pb.ts";
 import { Action } from "../../adapters/grpc/gen/v1/conditions_pb.ts";
 import { AdminService, V1Dispatcher } from "../../adapters/grpc/gen/v1/services_pb.ts";
+import { V1Streams } from "../../adapters/grpc/gen/v1/topics_pb.ts";
 import { type Froe, startFroe } from "../support/froe.ts";
 import { LightClient, LightWorker } from "../support/light-client.ts";
 import { eventually } from "../support/wait.ts";
@@ -45,12 +46,15 @@ function row<Input extends DescMessage>(
 }
 
 /** Each request aims at the owner's things. All callers go in this order, so what ends a thing comes last. */
-function rowsFor({ finished, running, queued, workerId, eventId }: Owned): Row[] {
+function rowsFor({ finished, running, queued, workerId, eventId, cursor }: Owned): Row[] {
   const dispatcher = Dispatcher.method;
   const workflows = WorkflowService.method;
   const events = EventsService.method;
   const admin = AdminService.method;
   const durable = V1Dispatcher.method;
+  const topics = V1Streams.method;
+  const publication = { topic: "common", producerId: "owner" };
+  const payload = Buffer.from("forged");
   const task = { taskRunExternalId: running };
   const invocation = { durableTaskExternalId: running, invocationCount: 1 };
   const later = timestampFromMs(Date.now() + 3_600_000);
@@ -79,6 +83,12 @@ function rowsFor({ finished, running, queued, workerId, eventId }: Owned): Row[]
     row(events.putLog, { ...task, message: "forged" }, "NOT_FOUND"),
     row(events.putStreamEvent, { ...task, message: Buffer.from("forged") }, "NOT_FOUND"),
     row(TraceService.method.export, { resourceSpans: [{ scopeSpans: [{ spans: [span] }] }] }, "OK"),
+    row(topics.publish, { ...publication, payload }, "OK"),
+    row(topics.publishBatch, { ...publication, firstProducerSeq: 1n, entries: [{ payload }] }, "OK"),
+    row(topics.subscribe, { topic: "owned" }, "SILENT"),
+    row(topics.subscribe, { topic: "owned", cursor }, "OUT_OF_RANGE"),
+    row(topics.getTopicMetadata, { topic: "owned" }, "NOT_FOUND"),
+    row(topics.reset, { topic: "owned", cursor }, "NOT_FOUND"),
     row(events.push, { key: "owned", payload: "{}" }, "OK"),
     row(events.bulkPush, { events: [{ key: "owned", payload: "{}" }] }, "OK"),
     row(events.replaySingleEvent, { eventId }, ...unimplemented),
@@ -149,7 +159,13 @@ async function createResources() {
   await worker.reportStarted(await worker.assignment(1));
   await asOwner(WorkflowService.method.putRateLimit, { key: "owned", limit: 1 });
   const { eventId } = await asOwner(EventsService.method.push, { key: "owned", payload: SECRET });
-  return { worker, workerId: worker.id, finished, running, queued: await light.trigger("unserved", SECRET), eventId };
+  const message = { producerId: "owner", payload: Buffer.from(SECRET) };
+  await asOwner(V1Streams.method.publish, { ...message, topic: "common" });
+  await asOwner(V1Streams.method.publish, { ...message, topic: "owned" });
+  const { latestCursor: cursor } = await asOwner(V1Streams.method.getTopicMetadata, { topic: "owned" });
+  await asOwner(V1Streams.method.publish, { ...message, topic: "owned", producerSeq: 1n });
+  const queued = await light.trigger("unserved", SECRET);
+  return { worker, workerId: worker.id, finished, running, queued, eventId, cursor };
 }
 
 function connect(method: DescMethod, token: string | undefined): SdkClient {

@@ -13,16 +13,21 @@ import type { StoredMessage } from "../../adapters/topics/read-messages.ts";
 import type { TopicName } from "../../adapters/topics/topic.ts";
 import { Topics } from "../../adapters/topics/topics.ts";
 import { openUpload, storeUpload } from "../../adapters/topics/uploads.ts";
+import { HintRelay } from "../../engine/cluster/hint-relay.ts";
 import type { Clock } from "../../engine/ports/clock.ts";
 import type { Log } from "../../engine/ports/log.ts";
+import type { MessageHandler, PubSub } from "../../engine/ports/pubsub.ts";
 import { STORES } from "../support/froe.ts";
 import { freshDatabaseUrl } from "../support/postgres.ts";
 import { tempDir } from "../support/temp.ts";
 import { eventually } from "../support/wait.ts";
 
+type Hints = Pick<PubSub, "publish" | "subscribe">;
+
 const ignore = () => {};
 const log: Log = { debug: ignore, info: ignore, warn: console.warn, error: console.error };
 const hastyClock: Clock = { ...systemClock, after: (delayMs, callback) => systemClock.after(delayMs / 100, callback) };
+const stoppedClock: Clock = { ...systemClock, after: () => ignore };
 
 const newTopic = (): TopicName => ({ tenantId: crypto.randomUUID(), namespace: "", name: "it's" });
 const textsOf = (page: readonly StoredMessage[]) => page.map(({ payload }) => Buffer.from(payload).toString());
@@ -36,8 +41,9 @@ function from(producerId: string, firstSequence: number, ...texts: string[]): Pu
 describe.each([...STORES])("on the %s store", (kind) => {
   let database: Database;
   let topics: Topics;
-  /** Nodes here have no pub/sub, so every hint between them is lost. */
-  const newNode = (clock = hastyClock) => new Topics({ sql: database.reads, clock, log }, 1 << 22);
+  /** Without pub/sub, every hint between nodes is lost. */
+  const newNode = (clock = hastyClock, pubSub?: Hints) =>
+    new Topics({ sql: database.reads, pubSub, clock, log }, 1 << 22);
 
   beforeAll(async () => {
     const location = kind === "postgres" ? { kind, url: await freshDatabaseUrl() } : { kind, dataDir: tempDir() };
@@ -136,6 +142,32 @@ describe.each([...STORES])("on the %s store", (kind) => {
     expect(timers.size).toBe(0);
   });
 
+  test("a hint wakes another node's subscriber, and means nothing to the listeners of runs", async () => {
+    const handlers = new Set<MessageHandler>();
+    const pubSub: Hints = {
+      async publish(_, message) {
+        for (const handler of handlers) handler(message);
+      },
+      async subscribe(_, handler) {
+        handlers.add(handler);
+        return { stop: async () => void handlers.delete(handler) };
+      },
+    };
+    const topic = newTopic();
+    const runHints: object[] = [];
+    await new HintRelay("node", async () => {}, pubSub, log).subscribe(topic.tenantId, (hint) => runHints.push(hint));
+    const publisher = newNode(stoppedClock, pubSub);
+    await publisher.publish(topic, from("p", 0, "a"));
+    {
+      await using subscriber = subscribe(topic, undefined, newNode(stoppedClock, pubSub));
+      await subscriber.take(1);
+      const hearing = subscriber.take(1);
+      await publisher.publish(topic, from("p", 1, "b"));
+      expect([await hearing, runHints]).toEqual([["b"], []]);
+    }
+    await eventually(() => handlers.size === 1);
+  });
+
   test("a tenant whose publishes pile up is refused, and no other", async () => {
     const stalled = Promise.withResolvers<never>();
     const sql = Object.assign((...query: Parameters<Database["reads"]>) => database.reads(...query), {
@@ -211,7 +243,7 @@ describe.each([...STORES])("on the %s store", (kind) => {
     await stalled.take(1);
     await topics.publish(topic, from("p", 1, "b"));
     // It never polls, so that it meets the new topic in place of the old.
-    const quiet = newNode({ ...systemClock, after: () => ignore });
+    const quiet = newNode(stoppedClock);
     await using waiting = subscribe(topic, undefined, quiet);
     await waiting.take(2);
     const hearing = waiting.take(1);

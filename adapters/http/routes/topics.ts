@@ -59,7 +59,7 @@ export const topicRoutes = [
     path: `${STABLE_TENANT}/streams/payloads`,
     summary: "Get an uploaded payload",
     query: z.object({ ref: id }),
-    repliesWithBytes: true,
+    mediaType: "application/octet-stream",
     async handle({ sql, tenantId, query }) {
       const { bytes, parts } = found(await openUpload(sql, tenantId, query.ref), "uploaded payload", query.ref);
       const body = new ReadableStream<Uint8Array>({
