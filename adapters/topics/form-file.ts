@@ -22,7 +22,7 @@ export async function* readFormFile({ headers, body }: Request, name: string): A
     });
     // Only the form's end shows that the part was not cut short.
     form.on("finish", () => content.end()).on("error", fail);
-    Readable.fromWeb(body as ReadableStream)
+    Readable.fromWeb(body as unknown as ReadableStream)
       .on("error", fail)
       .pipe(form);
     yield* content;
