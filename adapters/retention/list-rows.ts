@@ -23,11 +23,13 @@ const walkKeyed = (table: Exclude<KeyRange["table"], "runs" | "spans">, isHeld: 
 
 const payloadBytes = ["input", "metadata", "output"].map((name) => `coalesce(octet_length(${name}), 0)`).join(" + ");
 
-const walks = [
+const cursorWalks = [
   walk("runs", `status not in ('completed', 'failed', 'cancelled'), ${payloadBytes}`, "task", "id", "id"),
+  walkKeyed("events", "scope is not null"),
+];
+const otherWalks = [
   walk("spans", `${hasRun("stored.run_id")}, 0`, "span", "run_id", "id"),
   ...partTables.map((table) => walkKeyed(table, hasRun("(left(stored.key, 32) || '0000')::uuid"))),
-  walkKeyed("events", "scope is not null"),
   walkKeyed("workers", "false"),
   walkKeyed("rateLimits", "false"),
   walkKeyed("filters", hasLiveWorkflow),
@@ -38,14 +40,20 @@ const walks = [
  * One statement for all tables and tenants, so that an idle node makes few. Only the branch that a range names is run,
  * and with no sort above them the walks stop as soon as the limit is reached. No payload is read to measure it.
  */
-const statement = `
+const statementOf = (walks: readonly string[]) => `
   select place::int, key, is_held as "isHeld", bytes
   from unnest($1::uuid[], $2::text[], $3::text[], $4::text[], $5::uuid[], $6::uuid[])
     with ordinality asked (tenant_id, name, after_key, through_key, after_id, through_id, place)
   cross join lateral (${walks.join(" union all ")}) found (key, is_held, bytes)
   order by asked.place limit $7::int`;
 
-export async function listRows(sql: Sql, ranges: readonly KeyRange[], rowsMax: number): Promise<Listing[]> {
+/** Each branch costs each range a little, run or not. So the two that an idle node asks for have a statement apart. */
+const short = { statement: statementOf(cursorWalks), rangesMax: 1_000 };
+const full = { statement: statementOf([...cursorWalks, ...otherWalks]), rangesMax: 300 };
+
+export async function listRows(sql: Sql, asked: readonly KeyRange[], rowsMax: number): Promise<Listing[]> {
+  const { statement, rangesMax } = asked.every(({ table }) => table === "runs" || table === "events") ? short : full;
+  const ranges = asked.slice(0, rangesMax);
   const parameters = [
     ranges.map(({ tenantId }) => tenantId),
     ranges.map(({ table }) => table),

@@ -45,7 +45,7 @@ export interface SupersededVersion {
 
 /** Finds old rows for retention, and deletes those that are not the partition loop's to write. */
 export interface Archive {
-  /** Answers the ranges in order, as far as about `rowsMax` rows in all reach. */
+  /** Answers the first of the ranges, at least one, with up to `rowsMax` rows in all. */
   list(ranges: readonly KeyRange[], rowsMax: number): Promise<Listing[]>;
   /** Of all tenants, oldest first: those whose successor's id is below `beforeId`. */
   supersededVersions(beforeId: string): Promise<SupersededVersion[]>;

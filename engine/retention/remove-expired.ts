@@ -11,6 +11,8 @@ export function removeExpired(tenant: Tenant, order: { table: PrunedTable; keys:
   if (retentionMs === undefined) return [];
   const table = tenant.tables[order.table] as Table<unknown>;
   const rule = rules[order.table] as Rule<unknown>;
+  // Asks for all that are missing at once, which is cheaper than each one failing in turn.
+  for (const key of order.keys) table.get(key, () => order.keys);
   const kept = tenant.each(order.keys, (key): Kept | undefined => {
     const row = table.get(key);
     if (!row) return undefined;
