@@ -1,13 +1,14 @@
 import { beforeAll, expect, test } from "bun:test";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { DataDirLockedError, lockDataDir } from "../../adapters/database/data-dir-lock.ts";
 import { files } from "../../adapters/database/embedded/files-source.ts";
+import { migrate, thisRelease } from "../../adapters/database/migrate.ts";
 import { tempDir } from "../support/temp.ts";
 import { eventually } from "../support/wait.ts";
-import { failureOf, open } from "./support.ts";
+import { failureOf, open, releaseAfter } from "./support.ts";
 
 const root = join(import.meta.dirname, "../..");
 const writerPath = join(import.meta.dirname, "writer.ts");
@@ -61,6 +62,19 @@ test("kills during the first start leave a folder that opens", async () => {
   expect(await writer.exitCode).toBe(0);
   await expectWholePairs(dataDir, writer.acknowledged());
   expect(existsSync(join(dataDir, "postgres.draft"))).toBe(false);
+});
+
+test("a kill during an upgrade leaves the store as it was, and the next start upgrades it", async () => {
+  const dataDir = tempDir("data");
+  const change = "alter table froe.tenant add note text";
+  {
+    const endless = `${change}; checkpoint; select count(*) from (select generate_series(1, 1e15::bigint)) as n`;
+    await using _writer = startWriter([dataDir, "0", "select", endless]);
+    const writtenAtMs = (name: string) => statSync(join(dataDir, name)).mtimeMs;
+    await eventually(() => writtenAtMs("postgres/global/pg_control") > writtenAtMs("before-upgrade.froe"));
+  }
+  await using database = await open({ kind: "embedded", dataDir });
+  expect(await migrate(database, releaseAfter(thisRelease, "9.0.0", "900_next", change))).toEqual(["900_next"]);
 });
 
 test("a second process is refused until the first dies", async () => {

@@ -1,5 +1,6 @@
 import type { Database, DatabaseLocation } from "../../adapters/database/database.ts";
 import { openDatabase } from "../../adapters/database/database.ts";
+import type { Release } from "../../adapters/database/migrate.ts";
 import type { Log } from "../../engine/ports/log.ts";
 import { startPgbouncer } from "../support/pgbouncer.ts";
 import { freshDatabaseUrl } from "../support/postgres.ts";
@@ -29,4 +30,8 @@ export async function failureOf(work: PromiseLike<unknown>): Promise<Error> {
     return error as Error;
   }
   throw new Error("Expected a failure");
+}
+
+export function releaseAfter(release: Release, version: string, name: string, text: string): Release {
+  return { version, migrations: [...release.migrations, { name, text, oldestRelease: version }] };
 }

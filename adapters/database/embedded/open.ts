@@ -32,13 +32,14 @@ export async function openEmbedded(dataDir: string, log: Log): Promise<Database>
     await backUpDatabase(database, upgradeBackup);
   }
 
+  const whyLow = watchReserve(folder, log);
   const running = parts.move();
   let closing: Promise<void> | undefined;
   return {
     kind: "embedded",
     engine: database.engine,
     reads: database.reads,
-    whyFull: watchReserve(folder, log),
+    whyFull: () => whyLow() ?? database.whyFull?.(),
     backUpBeforeUpgrade,
     close: () => (closing ??= running.disposeAsync()),
   };
@@ -60,7 +61,7 @@ export async function openFolder(settings: FolderSettings, log: Log): Promise<Ba
     await thread.close();
   }
 
-  return { kind: "embedded", engine, reads, chores, close, [Symbol.asyncDispose]: close };
+  return { kind: "embedded", engine, reads, chores, whyFull: thread.whyFull, close, [Symbol.asyncDispose]: close };
 }
 
 function connect(thread: PgliteThread, { isUrgent }: { isUrgent: boolean }): Sql {

@@ -16,6 +16,11 @@ export const LOGIN_ACCEPTED = Buffer.concat([message("R", "\0\0\0\0"), READY_AND
 /** A Sync alone would commit half a batch. After an error, though, the server skips everything up to the Sync. */
 export const ABANDON_TRANSACTION = Buffer.concat([ROLLBACK, SYNC, ROLLBACK]);
 
+/** What a server says before it hangs up. The code is `crash_shutdown`. */
+export function fatalError(reason: string): Buffer {
+  return message("E", `SFATAL\0VFATAL\0C57P02\0M${reason}\0\0`);
+}
+
 /** The other thing a connection may open with is a cancel request. */
 export function isLogin(firstMessage: Buffer): boolean {
   return firstMessage.readInt16BE(4) === STARTUP_PROTOCOL_MAJOR;

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import type { MessagePort } from "node:worker_threads";
 import type { ToWorker } from "./messages.ts";
-import { isLogin, LOGIN_ACCEPTED } from "./wire.ts";
+import { fatalError, isLogin, LOGIN_ACCEPTED } from "./wire.ts";
 
 /** What the driver takes for a socket. Each write, which the driver makes of whole messages, is one hop to the Worker. */
 export class WorkerSocket extends EventEmitter {
@@ -30,7 +30,7 @@ export class WorkerSocket extends EventEmitter {
 
   /** The other side has crashed. */
   break(reason: string): void {
-    this.emit("error", new Error(reason));
+    this.receive(fatalError(reason));
     this.destroy();
   }
 
