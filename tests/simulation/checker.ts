@@ -5,6 +5,7 @@ import type { Rows, TableName } from "../../engine/state/tables.ts";
 import type { Assignment } from "../../engine/workers/messages.ts";
 import { CHILD_COUNT } from "./durable-handler.ts";
 import { type Hold, Holdings } from "./holdings.ts";
+import { Removals } from "./removals.ts";
 import type { Universe } from "./universe.ts";
 import { CRON_INTERVAL_MS, type Input, KEY_LIMIT, RATE } from "./workflows.ts";
 
@@ -15,6 +16,9 @@ const attemptOf = ({ wait }: Task) => (wait?.for === "report" ? wait.attempt : u
 
 /** Judges one tenant from what is stored and what clients and workers saw. It takes only types from the engine. */
 export class Checker {
+  readonly removals: Removals;
+  /** Of acknowledged calls that answer with no run, but must lead to one. */
+  readonly promisedNonces = new Set<number>();
   readonly #universe: Universe;
   readonly #tenantId: string;
   readonly #live = new Map<string, Run>();
@@ -28,6 +32,7 @@ export class Checker {
   constructor(universe: Universe, tenantId: string) {
     this.#universe = universe;
     this.#tenantId = tenantId;
+    this.removals = new Removals(universe, tenantId);
   }
 
   get liveRuns(): Run[] {
@@ -35,7 +40,8 @@ export class Checker {
   }
 
   acknowledged(runId: string): void {
-    this.#universe.require(this.#table("runs").has(runId), () => `run ${runId} was acknowledged, but is not stored`);
+    const isStored = this.#table("runs").has(runId) || this.removals.has(runId);
+    this.#universe.require(isStored, () => `run ${runId} was acknowledged, but is not stored`);
   }
 
   assigned(workerId: string, { runId, taskId, retryCount, invocation }: Assignment): void {
@@ -47,7 +53,10 @@ export class Checker {
     const isRecorded =
       task &&
       (task.history.length >= 200 || assignmentsOf(task).some((one) => one[2] === retryCount && one[3] === workerId));
-    this.#universe.require(isRecorded, () => `attempt ${attempt} was delivered before any commit recorded it`);
+    this.#universe.require(
+      isRecorded || this.removals.has(runId),
+      () => `attempt ${attempt} was delivered before any commit recorded it`,
+    );
   }
 
   reported(workerId: string, { runId, taskId, retryCount, invocation }: Assignment): void {
@@ -58,7 +67,9 @@ export class Checker {
   }
 
   /** Just before the changes land. */
-  landing({ rows }: TenantChanges): void {
+  landing(changes: TenantChanges): void {
+    const { rows } = changes;
+    this.removals.landing(changes);
     for (const { before, after } of rows.runs ?? []) {
       if (!after) continue;
       const stored = this.#table("runs").get(after.id);
@@ -119,6 +130,10 @@ export class Checker {
         this.#table(table).size === 0,
         () => `left in ${table}: ${JSON.stringify([...this.#table(table).values()])}`,
       );
+    }
+    this.removals.checkAtRest();
+    for (const nonce of this.promisedNonces) {
+      universe.require(this.#origins.has(`${nonce}`), () => `the schedule, event or SQL trigger ${nonce} made no run`);
     }
     const lastTickMs = this.#cronTicksMs.at(-1) ?? 0;
     universe.require(universe.nowMs - lastTickMs < 2 * CRON_INTERVAL_MS, () => "the cron has stopped ticking");

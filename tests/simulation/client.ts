@@ -1,6 +1,7 @@
 import type { Command, ReplyTo } from "../../engine/commands.ts";
 import type { Edge } from "../../engine/edge/edge.ts";
 import { Refusal } from "../../engine/refusal.ts";
+import type { Checker } from "./checker.ts";
 import type { Connection, SimulatedNode } from "./node.ts";
 import type { Universe } from "./universe.ts";
 
@@ -8,9 +9,11 @@ import type { Universe } from "./universe.ts";
 export class Client {
   readonly universe: Universe;
   readonly tenantId: string;
+  readonly checker: Checker;
   readonly #nodes: readonly SimulatedNode[];
 
-  constructor(universe: Universe, tenantId: string, nodes: readonly SimulatedNode[]) {
+  constructor(universe: Universe, tenantId: string, nodes: readonly SimulatedNode[], checker: Checker) {
+    this.checker = checker;
     this.universe = universe;
     this.tenantId = tenantId;
     this.#nodes = nodes;
@@ -30,7 +33,9 @@ export class Client {
       const reply = await (await this.connect()).call((edge: Edge) => edge.submit(this.tenantId, command));
       return { reply };
     } catch (error) {
-      const isExpected = error instanceof Refusal && error.code === "unavailable";
+      const isExpected =
+        error instanceof Refusal &&
+        (error.code === "unavailable" || this.checker.removals.isNamedIn(JSON.stringify(command)));
       this.universe.require(isExpected, () => `${command.type} was refused: ${(error as Error).message}`);
       return undefined;
     }

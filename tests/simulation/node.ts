@@ -5,7 +5,7 @@ import { defaultPolicy } from "../../engine/policy.ts";
 import type { LogLine } from "../../engine/ports/log.ts";
 import { CommitFenced } from "../../engine/ports/store.ts";
 import { Refusal } from "../../engine/refusal.ts";
-import type { MemoryDatabase } from "../core/support/memory-database.ts";
+import { MemoryArchive } from "../core/support/memory-archive.ts";
 import type { Broker } from "./broker.ts";
 import { Process } from "./process.ts";
 import type { Universe } from "./universe.ts";
@@ -52,7 +52,9 @@ export class SimulatedNode {
     const universe = this.#universe;
     const { id, runsEngine, capacity, broker } = this.#setup;
     const process = new Process(universe);
-    const database = this.#remoteDatabase(process);
+    const database = this.#remote(universe.database, process);
+    const archive = new MemoryArchive(universe.database);
+    archive.rowsMax = universe.random.pick([3, 1_000]);
     this.#process = process;
     try {
       this.#engine = await Engine.start({
@@ -60,10 +62,11 @@ export class SimulatedNode {
         store: database,
         leases: database,
         reader: database,
+        ...(Number.isFinite(universe.retentionMs) && { archive: this.#remote(archive, process) }),
         links: broker && { queue: broker.queueFor(process), pubSub: broker.pubSubFor(process), silencesHints: false },
         clock: process,
         // So that faults alone never fail a task, and no cron tick is meant to be missed.
-        policy: { ...defaultPolicy, internalRetriesMax: 1_000, missedTicks: "all" },
+        policy: { ...defaultPolicy, internalRetriesMax: 1_000, missedTicks: "all", retentionMs: universe.retentionMs },
         capacity,
         log: { debug() {}, info() {}, warn() {}, error: this.#checkLoggedError },
         entropy: universe.random.between(0, 2 ** 32 - 1),
@@ -129,17 +132,20 @@ export class SimulatedNode {
   }
 
   /** Every method goes over the network. Calls on the one connection of the engine may still overtake a failed one. */
-  #remoteDatabase(process: Process): MemoryDatabase {
+  #remote<Server extends object>(server: Server, process: Process): Server {
     const universe = this.#universe;
-    return new Proxy(universe.database, {
+    return new Proxy(server, {
       get:
-        (database, name: "load") =>
-        (...args: Parameters<MemoryDatabase["load"]>) => {
+        (_, name) =>
+        (...args: unknown[]) => {
           const delayMs = universe.suffers("slowDatabase")
             ? universe.random.between(100, 8_000)
             : universe.random.delayMs(4);
           const isCutOff = this.#isCutOff;
-          const work = () => (isCutOff ? Promise.reject(new Error("injected: no route")) : database[name](...args));
+          const work = () =>
+            isCutOff
+              ? Promise.reject(new Error("injected: no route"))
+              : Reflect.apply(Reflect.get(server, name) as () => unknown, server, args);
           return process.call(work, { fails: universe.suffers("databaseError"), delayMs });
         },
     });

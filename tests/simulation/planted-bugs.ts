@@ -48,12 +48,17 @@ export const plantedBugs: Record<string, { file: string; correct: string; wrong:
   },
   "a loaded ticket that overrules an uncommitted change": {
     file: "engine/state/window.ts",
-    correct: "!isRemoved(ticket) && ",
+    correct: "!removedKeys.has(keyOf(ticket)) && ",
     wrong: "",
   },
   "a result that only a hint can bring": {
     file: "engine/edge/results.ts",
     correct: "for (const waiter of this.#waiters) this.#readSoon(waiter);",
+    wrong: "",
+  },
+  "a child that is removed before its parent": {
+    file: "engine/retention/rules.ts",
+    correct: "keptByParent(tenant, run, periodMs), ",
     wrong: "",
   },
   "a late cron that skips its ticks": {

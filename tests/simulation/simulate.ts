@@ -35,7 +35,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   for (let index = random.between(1, 2); index > 0; index--) {
     const tenantId = derivedId("tenant", `${seed} ${index}`);
     database.tenants.add(tenantId);
-    workloads.set(tenantId, new Workload(new Client(universe, tenantId, nodes), new Checker(universe, tenantId)));
+    workloads.set(tenantId, new Workload(new Client(universe, tenantId, nodes, new Checker(universe, tenantId))));
   }
   database.onLanding = (changes) => workloads.get(changes.tenantId)?.checker.landing(changes);
   const all = [...workloads.values()];
@@ -67,7 +67,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   await runUntil(() => false, AFTERMATH_MS);
   await finish(all.map((workload) => workload.endPauses()));
   const unfinished = ({ checker }: Workload) => checker.liveRuns.filter((run) => checker.workflowOf(run) !== "cron");
-  const isAtRest = (one: Workload) => unfinished(one).length === 0 && one.awaited.size === 0 && one.openCount === 0;
+  const isAtRest = (one: Workload) => unfinished(one).length === 0 && one.isAnswered;
   await runUntil(() => all.every(isAtRest), DRAIN_MS_MAX);
   await runUntil(() => false, 3_000);
   for (const workload of universe.violations.length === 0 ? all : []) {

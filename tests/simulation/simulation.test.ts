@@ -34,6 +34,7 @@ test(
       "reassigned",
       "replayed",
       "evicted",
+      "removed",
       "rate_limited",
     ];
     expect([...faults, ...outcomes].filter((what) => !met.has(what))).toEqual([]);

@@ -30,6 +30,10 @@ export class Universe {
   readonly random: Random;
   readonly clock = new VirtualClock();
   readonly database = new MemoryDatabase(() => this.nowMs + this.#databaseSkewMs);
+  /** Infinite for the half of the seeds that keep everything. */
+  readonly retentionMs: number;
+  /** Of the commit that is landing. */
+  commitTimeMs = 0;
   readonly violations: string[] = [];
   /** How often each notable thing happened, to show that the seeds reach them all. */
   readonly counts = new Map<string, number>();
@@ -42,6 +46,11 @@ export class Universe {
   constructor(seed: number, print?: (line: string) => void) {
     this.random = new Random(seed);
     this.#print = print;
+    this.retentionMs = this.random.chance(0.5) ? Number.POSITIVE_INFINITY : this.random.between(3_000, 20_000);
+    this.database.aroundCommit = (land, { timeMs }) => {
+      this.commitTimeMs = timeMs;
+      land();
+    };
   }
 
   /** True time. */

@@ -18,9 +18,9 @@ export class SimulatedWorker {
   #durableStream: DurableStream | undefined;
   #breakStreams: (() => void) | undefined;
 
-  constructor(client: Client, checker: Checker) {
+  constructor(client: Client) {
     this.#client = client;
-    this.#checker = checker;
+    this.#checker = client.checker;
   }
 
   async run(actions: string[]): Promise<void> {
@@ -105,6 +105,8 @@ export class SimulatedWorker {
     const { taskId, retryCount } = assignment;
     const report = { taskId, retryCount, worker: this.#id };
     void this.#client.retrying({ type: "task.started", ...report });
+    if (universe.random.chance(0.1)) void this.#client.once({ type: "task.log", taskId, retryCount, message: "line" });
+    if (universe.random.chance(0.1)) void this.#client.once({ type: "task.chunk", taskId, text: "chunk" });
     let output: string | undefined;
     try {
       output = toJson({ taskId, retryCount, result: await this.#handle(assignment) });

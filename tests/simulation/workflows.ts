@@ -21,6 +21,7 @@ export interface Input {
   key: string;
   /** Attempts before this one fail. */
   succeedsAt: number;
+  isFromSql?: true;
 }
 
 /** One of each feature. `version` changes what a deploy would, and leaves the limits' expressions alone. */

@@ -1,3 +1,4 @@
+import { IdMint } from "../../engine/ids.ts";
 import { toJson } from "../../engine/text/json.ts";
 import type { WorkflowDraft } from "../../engine/workflows/draft.ts";
 import type { Checker } from "./checker.ts";
@@ -9,20 +10,21 @@ import { type Input, RATE, workflowsFor } from "./workflows.ts";
 export class Workload {
   readonly checker: Checker;
   /** Runs whose results have not been heard. */
-  readonly awaited = new Set<string>();
+  readonly #awaited = new Set<string>();
   /** Calls that have not been answered. */
-  openCount = 0;
+  #openCount = 0;
   readonly #client: Client;
   readonly #drafts: (version: number) => WorkflowDraft[];
   readonly #names: string[];
   readonly #runIds: string[] = [];
-  readonly #workflowIds: string[] = [];
+  readonly #workflowIdsByName = new Map<string, string>();
   #workers: SimulatedWorker[] = [];
+  readonly #sqlIds = new IdMint(0);
   #nonce = 0;
 
-  constructor(client: Client, checker: Checker) {
+  constructor(client: Client) {
     this.#client = client;
-    this.checker = checker;
+    this.checker = client.checker;
     this.#drafts = workflowsFor(client.universe.random);
     // A seed that uses few workflows drives each of them harder.
     const names = this.#drafts(0)
@@ -32,12 +34,19 @@ export class Workload {
     this.#names = chosen.length > 0 ? chosen : names;
   }
 
+  /** Nobody tells a listener of a run that retention has removed. */
+  get isAnswered(): boolean {
+    return this.#openCount === 0 && this.#awaited.values().every((runId) => this.checker.removals.has(runId));
+  }
+
   async setUp(): Promise<void> {
     await this.#client.retrying({ type: "rate_limit.put", ...RATE });
     const answers = await Promise.all(
       this.#drafts(0).map((draft) => this.#client.retrying({ type: "workflow.put", draft })),
     );
-    for (const answer of answers) if (answer && answer.reply.name !== "cron") this.#workflowIds.push(answer.reply.id);
+    for (const { name, id } of answers.flatMap((answer) => answer?.reply ?? [])) {
+      if (name !== "cron") this.#workflowIdsByName.set(name, id);
+    }
     for (let count = this.#client.universe.random.between(1, 3); count > 0; count--) this.#addWorker();
   }
 
@@ -47,27 +56,21 @@ export class Workload {
       [20, () => this.#trigger(random.pick([1, 1, 1, 2, 8]))],
       [3, () => this.#onSomeRun("run.cancel")],
       [3, () => this.#onSomeRun("run.replay")],
-      [
-        2,
-        () =>
-          this.#client.once({
-            type: "events.push",
-            events: [{ key: "go", payload: this.#newInput(), scope: "scope" }],
-          }),
-      ],
+      [2, () => this.#push()],
+      [1, () => this.#triggerFromSql()],
       [1, () => this.#schedule()],
       [1, () => this.#client.once({ type: "workflow.put", draft: random.pick(this.#drafts(random.between(0, 3))) })],
-      [1, () => this.#pause(random.pick(this.#workflowIds), random.chance(0.5))],
+      [1, () => this.#pause(random.pick([...this.#workflowIdsByName.values()]), random.chance(0.5))],
       [1, () => this.#client.universe.weather.workerTrouble > 0 && this.#replaceWorker()],
     ];
     const [, act] = random.pick(actions.flatMap((action) => Array<typeof action>(action[0]).fill(action)));
-    this.openCount++;
+    this.#openCount++;
     await act();
-    this.openCount--;
+    this.#openCount--;
   }
 
   async endPauses(): Promise<void> {
-    await Promise.all(this.#workflowIds.map((id) => this.#pause(id, false, Number.POSITIVE_INFINITY)));
+    await Promise.all(this.#workflowIdsByName.values().map((id) => this.#pause(id, false, Number.POSITIVE_INFINITY)));
   }
 
   async #trigger(count: number): Promise<void> {
@@ -87,13 +90,13 @@ export class Workload {
 
   async #awaitResult(runId: string): Promise<void> {
     const { tenantId, universe } = this.#client;
-    this.awaited.add(runId);
-    while (this.awaited.has(runId)) {
+    this.#awaited.add(runId);
+    while (this.#awaited.has(runId)) {
       const hearing = (await this.#client.connect()).call(
         (edge) => new Promise((hear) => edge.results.watch(tenantId, runId, hear)),
       );
       await hearing.then(
-        () => this.awaited.delete(runId),
+        () => this.#awaited.delete(runId),
         () => universe.sleep(500),
       );
     }
@@ -106,15 +109,30 @@ export class Workload {
     if (run) await this.#client.once({ type, id: random.chance(0.5) ? run.id : random.pick(run.tasks).id });
   }
 
-  #schedule(): Promise<unknown> {
+  async #push(): Promise<void> {
+    const [payload, nonce] = [this.#newInput(), this.#nonce];
+    const scope = this.#client.universe.random.pick([undefined, "scope"]);
+    const answer = await this.#client.once({ type: "events.push", events: [{ key: "go", payload, scope }] });
+    if (answer) this.checker.promisedNonces.add(nonce);
+  }
+
+  /** As `froe.trigger` does, in a transaction of the application's. */
+  #triggerFromSql(): void {
+    const { database, random, nowMs } = this.#client.universe;
+    const runId = this.#sqlIds.next(nowMs);
+    const workflowId = this.#workflowIdsByName.get(random.pick(this.#names)) ?? "";
+    const input = this.#newInput({ isFromSql: true });
+    database.table(this.#client.tenantId, "sqlTriggers").set(runId, { runId, workflowId, input });
+    this.checker.promisedNonces.add(this.#nonce);
+  }
+
+  async #schedule(): Promise<void> {
     const { random, nowMs } = this.#client.universe;
     const timesMs = [nowMs + random.between(-1_000, 20_000)];
-    return this.#client.once({
-      type: "schedules.create",
-      workflow: random.pick(this.#names),
-      input: this.#newInput(),
-      timesMs,
-    });
+    const [workflow, input, nonce] = [random.pick(this.#names), this.#newInput(), this.#nonce];
+    const answer = await this.#client.once({ type: "schedules.create", workflow, input, timesMs });
+    // A schedule whose idempotency key is held starts nothing.
+    if (answer && workflow !== "once") this.checker.promisedNonces.add(nonce);
   }
 
   #pause(workflowId: string, isPaused: boolean, tries = 1): Promise<unknown> {
@@ -129,18 +147,19 @@ export class Workload {
   }
 
   #addWorker(): void {
-    const worker = new SimulatedWorker(this.#client, this.checker);
+    const worker = new SimulatedWorker(this.#client);
     const tasks = this.#drafts(0).flatMap(({ tasks, onFailure }) => [...tasks, ...(onFailure ? [onFailure] : [])]);
     this.#workers.push(worker);
     void worker.run(tasks.map(({ action }) => action));
   }
 
-  #newInput() {
+  #newInput(fields: Partial<Input> = {}) {
     const { random } = this.#client.universe;
     return toJson({
       nonce: ++this.#nonce,
       key: random.pick(["a", "a", "b", "c"]),
       succeedsAt: random.pick([0, 0, 0, 1, 9]),
+      ...fields,
     } satisfies Input);
   }
 }

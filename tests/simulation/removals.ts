@@ -1,0 +1,70 @@
+import type { TenantChanges } from "../../engine/ports/store.ts";
+import type { Run } from "../../engine/runs/run.ts";
+import type { Universe } from "./universe.ts";
+
+const PARTS = ["logLines", "chunks", "children", "entries"] as const;
+/** Covers a node's return after the last fault, and the jumps of the database's clock. */
+const LATENESS_MS = 20_000;
+
+/** A task's id is its run's, but for the last four digits. */
+const stemOf = (id: string) => id.slice(0, 32);
+
+/** Judges retention in one tenant: nothing goes early or out of order, and nothing stays for good. */
+export class Removals {
+  readonly #universe: Universe;
+  readonly #tenantId: string;
+  /** By the stem of the run's id. */
+  readonly #removedAtMs = new Map<string, number>();
+
+  constructor(universe: Universe, tenantId: string) {
+    this.#universe = universe;
+    this.#tenantId = tenantId;
+  }
+
+  /** Takes the id of a run or of a task. */
+  has(id: string): boolean {
+    return this.#removedAtMs.has(stemOf(id));
+  }
+
+  isNamedIn(text: string): boolean {
+    return this.#removedAtMs.keys().some((stem) => text.includes(stem));
+  }
+
+  landing({ rows }: TenantChanges): void {
+    const universe = this.#universe;
+    const runs = (rows.runs ?? []).flatMap(({ before, after }) => (after ? [] : (before as Run)));
+    for (const { id } of runs) this.#removedAtMs.set(stemOf(id), universe.nowMs);
+    for (const { id, parent } of runs) {
+      universe.note("removed", id);
+      const { finishedAtMs = Number.POSITIVE_INFINITY } = universe.database.table(this.#tenantId, "runs").get(id) ?? {};
+      universe.require(
+        finishedAtMs + universe.retentionMs <= universe.commitTimeMs,
+        () => `run ${id} was removed too soon`,
+      );
+      universe.require(!parent || this.has(parent.taskId), () => `run ${id} was removed before its parent`);
+    }
+    for (const table of ["logLines", "chunks"] as const) {
+      for (const { before, after } of rows[table] ?? []) {
+        universe.require(after || this.has(before?.taskId ?? ""), () => `one of the ${table} went before its run`);
+      }
+    }
+  }
+
+  /** A run that was live when retention met it is looked at less and less often, and a child waits for its parent. */
+  checkAtRest(): void {
+    const { database, nowMs, retentionMs } = this.#universe;
+    for (const { id, parent, tasks, input, finishedAtMs = nowMs } of database.table(this.#tenantId, "runs").values()) {
+      const ageMs = nowMs - (tasks[0]?.history[0]?.[1] ?? 0);
+      const isOverdue = nowMs > finishedAtMs + 1.5 * retentionMs + ageMs / 4 + LATENESS_MS;
+      // SQL mints its id before the engine takes it, so it may be stored behind retention's cursor.
+      const isExcused = parent !== undefined || input?.includes('"isFromSql"');
+      this.#universe.require(!isOverdue || isExcused, () => `run ${id} is never removed`);
+    }
+    for (const table of PARTS) {
+      for (const key of database.table(this.#tenantId, table).keys()) {
+        const removedAtMs = this.#removedAtMs.get(stemOf(key)) ?? nowMs;
+        this.#universe.require(nowMs < removedAtMs + LATENESS_MS, () => `${key} stays in ${table} after its run`);
+      }
+    }
+  }
+}
