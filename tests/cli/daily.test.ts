@@ -3,6 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { EventsServiceDefinition } from "@hatchet-dev/typescript-sdk/protoc/events/events.js";
 import { decodeJwt } from "jose";
+import { selfSigned } from "../grpc/support/certificates.ts";
 import { SdkClient } from "../grpc/support/client.ts";
 import { type Froe, killAllFroes, runFroe, spawnFroe, startFroe } from "../support/froe.ts";
 import { type AssignedAction, LightClient, LightWorker } from "../support/light-client.ts";
@@ -191,6 +192,17 @@ test.each([
 test("an input over the server's limit is refused with the limit", async () => {
   const input = fileOf(JSON.stringify({ text: "x".repeat(9 * 2 ** 20) }));
   expect(await froe.cli("run", "echo", "-i", `@${input}`)).toMatchObject(failure(2, "limit of 4194304 bytes"));
+});
+
+test("on Postgres and over HTTPS, a private authority is trusted once it is named", async () => {
+  const { cert, key } = selfSigned("localhost");
+  await using secure = await startFroe({ store: "postgres", env: { SERVER_TLS_CERT: cert, SERVER_TLS_KEY: key } });
+  const args = ["status", "--json", "--database-url", String(secure.databaseUrl)];
+  const env = { HATCHET_CLIENT_TLS_ROOT_CA_FILE: fileOf(cert), HATCHET_CLIENT_TLS_SERVER_NAME: "localhost" };
+  expect(await Promise.all([runFroe(args), runFroe(args, { env })])).toMatchObject([
+    failure(4, "HATCHET_CLIENT_TLS_"),
+    { code: 0, stdout: expect.stringContaining(`"url":"${secure.handshake.api_url}"`) },
+  ]);
 });
 
 test("a wait outlasts a restart of the server", async () => {

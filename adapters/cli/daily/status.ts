@@ -4,6 +4,7 @@ import { countRuns } from "../../client/runs.ts";
 import { type ListOptions, print, printGrid, printJson } from "../output.ts";
 import { STATUSES } from "./flags.ts";
 import { slotsInUse } from "./fleet.ts";
+import { counted } from "./wording.ts";
 
 const HOUR_MS = 3_600_000;
 const CONCERNS_SHOWN = 10;
@@ -63,8 +64,12 @@ function tally(counts: (readonly [what: string, count: number])[]): string {
 
 function printConcerns(concerns: Attention["rows"]): void {
   if (concerns.length > 0) print("", { text: "Needs attention:", style: "yellow" });
-  for (const { reason, advice, runId } of concerns.slice(0, CONCERNS_SHOWN)) {
-    print(`- ${reason} ${advice}`, ...(runId ? [`  See: froe runs why ${runId}`] : []));
+  for (const { kind, count, workflowName, reason, advice, runId } of concerns.slice(0, CONCERNS_SHOWN)) {
+    const isFailure = kind === "FAILURES";
+    const subject = [workflowName, counted(count, isFailure ? "failed run" : "waiting task")].filter(Boolean);
+    print(`- ${subject.join(": ")}`, `  ${reason} ${advice}`);
+    if (runId) print(`  See: froe runs why ${runId}`);
+    else if (isFailure) print("  See: froe runs list --status failed --since 24h");
   }
   if (concerns.length > CONCERNS_SHOWN) print(`- ${concerns.length - CONCERNS_SHOWN} more, which --json lists.`);
 }
