@@ -14,6 +14,7 @@ setDefaultTimeout(GO_BUILD_TIMEOUT_MS);
 
 const source = (path: string) => join(import.meta.dirname, path);
 const pythonCases = source("python/cases.py");
+const topicCases = source("python/topics.py");
 const goCases = ["go/resources_test.go", "go/runs_test.go"].map(source);
 
 const froe = await startFroe({
@@ -41,6 +42,7 @@ beforeAll(async () => {
   await Promise.all([
     launch("python-2", (env) => startPython([pythonCases], env)),
     launch("python-1", (env) => startPython([pythonCases], env, "1.43.1")),
+    launch("topics", (env) => startPython([topicCases], env)),
     launch("go", startGo),
   ]);
 });
@@ -52,6 +54,10 @@ afterAll(async () => {
 
 describe.each(["python-2", "python-1"])("the clients of the SDK for %s", (name) => {
   testForeignCases(pythonCases, /(?<=^def )test_\w+/gm, () => programs[name] as Program);
+});
+
+describe("the topics of the SDK for python-2", () => {
+  testForeignCases(topicCases, /(?<=^async def )test_\w+/gm, () => programs.topics as Program);
 });
 
 describe("the clients of the Go SDK", () => {

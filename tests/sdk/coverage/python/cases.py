@@ -66,6 +66,7 @@ def test_a_run_made_over_rest():
     task = hatchet.runs.get_task_run(run_id)
     same((task.status, task.output, task.attempt, task.additional_metadata["team"]), ("COMPLETED", {"n": 8}, 1, "a"))
     assert NOW - HOUR < task.started_at <= task.finished_at
+    same(hatchet.runs.get_details(run_id).additional_metadata["traceparent"], task.additional_metadata["traceparent"])
 
 
 def test_a_failed_dag_in_every_view():
