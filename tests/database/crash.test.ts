@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { DataDirLockedError, lockDataDir } from "../../adapters/database/data-dir-lock.ts";
+import { copyLiveFolder } from "../../adapters/database/embedded/copy-folder.ts";
 import { files } from "../../adapters/database/embedded/files-source.ts";
 import { migrate, thisRelease } from "../../adapters/database/migrate.ts";
 import { tempDir } from "../support/temp.ts";
@@ -50,6 +51,16 @@ test("kills lose no acknowledged commit and tear none", async () => {
   // An id is acknowledged twice if a start in between had lost it.
   expect(new Set(acknowledged).size).toBe(acknowledged.length);
   await expectWholePairs(dataDir, acknowledged);
+});
+
+test("a copy of a folder that is being written to opens, with every earlier commit and none torn", async () => {
+  const [dataDir, copyDir] = [tempDir("data"), tempDir("copy")];
+  await using writer = startWriter([dataDir]);
+  await eventually(() => writer.acknowledged().length >= 500);
+  const acknowledged = writer.acknowledged();
+  await copyLiveFolder(dataDir, join(copyDir, "postgres"));
+  await writer.kill();
+  await expectWholePairs(copyDir, acknowledged);
 });
 
 test("kills during the first start leave a folder that opens", async () => {
@@ -106,11 +117,11 @@ test("every commit syncs the WAL before it is acknowledged", async () => {
   expect(events.join("")).toMatch(/^(S+A){20}S*$/);
 });
 
-test("when the WAL cannot be written, the process says so and exits, and nothing is lost", async () => {
+test("when the WAL cannot be written though there is room, the process says so and exits, and nothing is lost", async () => {
   const dataDir = tempDir("data");
   const before = startWriter([dataDir, "1"]);
   await before.exitCode;
-  // A limit on file size, just under a WAL segment's, stands in for a full disk.
+  // A limit on file size, just under a WAL segment's.
   await using writer = startWriter(
     [dataDir],
     ["bash", "-c", 'trap "" XFSZ; ulimit -f 4000; exec "$@"', "-", process.execPath],

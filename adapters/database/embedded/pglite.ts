@@ -13,6 +13,8 @@ const settings = {
   wal_level: "replica",
   shared_buffers: "16MB",
   min_wal_size: "32MB",
+  // Starts no checkpoint here. It only bounds the spare segments that one keeps, as after a restore.
+  max_wal_size: "64MB",
   // Keeps ANALYZE short: it samples 300 rows for each unit.
   default_statistics_target: "10",
   timezone: "UTC",
