@@ -16,6 +16,9 @@ const INSIDE_POSTGRES = `| Library | Licence |
 | [LZ4](https://github.com/lz4/lz4) | BSD 2-Clause |
 | [zlib](https://zlib.net) | zlib |`;
 
+/** Published with a dependency inside, which the bundler cannot see. */
+const INLINED = new Map([["@dagrejs/dagre", [join(root, "node_modules/@dagrejs/graphlib")]]]);
+
 /** Asks the bundler, so that a package is listed only if some of it ends up in the output. */
 async function packagesIn(config: Bun.BuildConfig): Promise<string[]> {
   const { metafile } = await Bun.build({ ...config, minify: true, metafile: true });
@@ -23,7 +26,8 @@ async function packagesIn(config: Bun.BuildConfig): Promise<string[]> {
     .flatMap(({ inputs }) => Object.entries(inputs))
     .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
     .flatMap(([path]) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [])
-    .map((folder) => resolve(folder));
+    .map((folder) => resolve(folder))
+    .flatMap((folder) => [folder, ...(INLINED.get(manifestOf(folder).name) ?? [])]);
 }
 
 function licenceTextOf(folder: string): string {

@@ -9,16 +9,28 @@ export function actAsOwnerOf(folder: string): () => void {
   const owner = process.geteuid?.() === 0 ? statsOf(folder) : undefined;
   if (!owner || owner.uid === 0) return () => {};
 
-  const groupId = Number(process.getegid?.());
+  const [groupId, groups] = [Number(process.getegid?.()), process.getgroups?.() ?? []];
+  const hasJoined = joinGroupsOf(owner);
   const becomeRootAgain = () => {
     process.seteuid?.(0);
     process.setegid?.(groupId);
+    if (hasJoined) process.setgroups?.(groups);
   };
   process.setegid?.(owner.gid);
   process.seteuid?.(owner.uid);
   // A copy that root keeps out of its owner's reach is root's to use.
   if (!statsOf(folder)) becomeRootAgain();
   return becomeRootAgain;
+}
+
+/** Such as a group that may read certificates. An owner that is only a number has none. */
+function joinGroupsOf({ uid, gid }: Stats): boolean {
+  try {
+    (process as unknown as { initgroups(user: number, group: number): void }).initgroups(uid, gid);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function statsOf(path: string): Stats | undefined {

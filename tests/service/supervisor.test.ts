@@ -31,8 +31,8 @@ test("systemd hears of readiness, of life and of the drain", async () => {
 });
 
 test.each([
-  ["the journal", 0n, /^<4>FROE_ROLE is not a setting/],
-  ["a file, though the variable was inherited", 1n, /^\S+Z WARN {2}FROE_ROLE is not a setting/],
+  ["the journal", 0n, /^<4>FROE_ROLE is not a setting.*\n<3>error: SERVER_TLS_STRATEGY/],
+  ["a file, though the variable was inherited", 1n, /^\S+Z WARN {2}FROE_ROLE is not a setting.*\nerror: /],
 ])("a log line suits %s", (_, inodeOffset, line) => {
   const path = join(tempDir("journal"), "stream");
   const stream = openSync(path, "w");

@@ -5,6 +5,7 @@ import { loadSettings, type Sources } from "../../config/load-settings.ts";
 import type { Settings } from "../../config/settings.ts";
 import { strayVariables } from "../../config/stray-variables.ts";
 import { createLog } from "../../log/create-log.ts";
+import { JOURNAL_PREFIXES, stderrIsJournal } from "../../log/journal.ts";
 import type { RunningNode } from "../../node/start-node.ts";
 import { withServiceDefaults } from "../../service/discovery.ts";
 import { SERVICE } from "../../service/layout.ts";
@@ -23,7 +24,13 @@ export function addServeCommand(program: Command): void {
     .description("Run the server")
     .option("--handshake-file <file>", "Once it can serve, write a token and both addresses here as JSON.")
     .addHelpText("after", ({ command }) => variablesHelp(command))
-    .action(serve);
+    .action((flags, command) =>
+      serve(flags, command).catch((error) => {
+        // Goes before the message that is printed next, which the journal would otherwise file as information.
+        if (stderrIsJournal()) process.stderr.write(JOURNAL_PREFIXES.error);
+        throw error;
+      }),
+    );
   addExamples(command, {
     "With the embedded database, in ./froe-data": "froe serve",
     "On Postgres": "froe serve --database-url postgres://froe@localhost/froe",
@@ -31,7 +38,7 @@ export function addServeCommand(program: Command): void {
   });
 }
 
-function serve({ handshakeFile }: { handshakeFile?: string }, command: Command): Promise<void> {
+async function serve({ handshakeFile }: { handshakeFile?: string }, command: Command): Promise<void> {
   const sources = withServiceDefaults(sourcesOf(command));
   const settings = loadSettings(sources);
   const log = createLog(settings);
@@ -39,7 +46,7 @@ function serve({ handshakeFile }: { handshakeFile?: string }, command: Command):
   for (const sentence of [...misspelt, ...ignored]) log.warn({}, sentence);
 
   let reportStopping: (() => void) | undefined;
-  return runServer(settings, log, {
+  await runServer(settings, log, {
     handshakeFile,
     async onReady(node) {
       await greet(node, settings, sources);
