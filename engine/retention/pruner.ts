@@ -75,8 +75,7 @@ export class Pruner {
   async #work(): Promise<boolean> {
     const { archive, loop, pace, rhythm, time } = this.#parts;
     const nowMs = time.nowMs();
-    const isNewLap = nowMs >= this.#lapDueAtMs;
-    if (isNewLap) {
+    if (nowMs >= this.#lapDueAtMs) {
       this.#lapDueAtMs = nowMs + rhythm.lapMs;
       this.#agenda = new Agenda(rhythm);
       await this.#removeVersions(nowMs - rhythm.periodMs);
