@@ -1,0 +1,94 @@
+// Makes the sample of this release, from the compiled binary: ./compile.sh && bun tests/releases/make.ts
+import { deepStrictEqual } from "node:assert";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { constants, zstdCompressSync } from "node:zlib";
+import { RateLimitDuration } from "@hatchet-dev/typescript-sdk/v1/index.js";
+import manifest from "../../package.json" with { type: "json" };
+import { Api } from "../http/api.ts";
+import { startFroe } from "../support/froe.ts";
+import { LightClient, LightWorker } from "../support/light-client.ts";
+import { sdkClient, startWorker } from "../support/sdk.ts";
+import { eventually } from "../support/wait.ts";
+import {
+  defineWorkflows,
+  filesOf,
+  KEEP_EVERYTHING,
+  LIFETIME,
+  type Sample,
+  SOON_SECONDS,
+  setPause,
+  waitsOf,
+} from "./sample.ts";
+
+const froe = await startFroe({ env: KEEP_EVERYTHING });
+const token = await froe.cliOutput("token", "create", "--name", "sample", "--expires-in", LIFETIME);
+const [api, hatchet, client] = [Api.of(froe), sdkClient(froe), new LightClient(froe)];
+const { driven, served, plain } = defineWorkflows(hatchet);
+const runs: Sample["runs"] = {};
+
+async function trigger(name: string, waitsFor: string[], workflow = name): Promise<string> {
+  const id = await client.trigger(workflow, JSON.stringify({ note: name }));
+  runs[name] = { id, waitsFor };
+  return id;
+}
+
+async function checkStates(): Promise<void> {
+  for (const [name, { id, waitsFor }] of Object.entries(runs)) {
+    deepStrictEqual({ name, waitsFor: await waitsOf(api, id) }, { name, waitsFor });
+  }
+}
+
+await hatchet.ratelimits.upsert({ key: "closed", limit: 0, duration: RateLimitDuration.MINUTE });
+await (await startWorker(hatchet, driven)).stop();
+const worker = await startWorker(hatchet, served);
+const light = await LightWorker.start(froe, { actions: ["keyed:keyed", "flaky:flaky"], slots: 2 });
+await setPause(api, {
+  action: "pause",
+  pausedWorkflowCronRunQueueBehavior: "QUEUE",
+  pausedWorkflowScheduledRunQueueBehavior: "QUEUE",
+  pausedWorkflowQueueTTL: LIFETIME,
+});
+
+await trigger("completed", [], "plain");
+await trigger("failed", [], "failing");
+await hatchet.runs.cancel({ ids: [await trigger("cancelled", [], "paused")] });
+await trigger("paused", ["UNPAUSE"]);
+await trigger("limited", ["RATE_LIMIT"]);
+await trigger("event-wait", ["CONDITIONS"]);
+await trigger("durable-event", ["RESTORE"]);
+await trigger("running", ["REPORT"], "keyed");
+const task = await light.assignment(0);
+await light.reportStarted(task);
+await trigger("keyed", ["CONCURRENCY"]);
+await plain.schedule(new Date("9000-01-01T00:00:00Z"), { note: "far" });
+await eventually(checkStates);
+
+// From here the clock runs: the server must stop within SOON_SECONDS.
+await plain.schedule(new Date(Date.now() + SOON_SECONDS * 1000), { note: "schedule" });
+await trigger("sleep", ["CONDITIONS"]);
+await trigger("durable-sleep", ["RESTORE"]);
+await trigger("flaky", ["BACKOFF"]);
+await light.reportFailed(await light.assignment(1), "It fails once.");
+await eventually(checkStates);
+await worker.stop();
+await trigger("queued", ["WORKER"], "plain");
+await plain.cron("often", "* * * * * *", { note: "cron" });
+await checkStates();
+await froe.stop();
+
+const files = filesOf(manifest.version);
+const sample: Sample = { token, runs, running: { workerId: light.id, task } };
+mkdirSync(files.folder, { recursive: true });
+writeFileSync(files.sample, `${JSON.stringify(sample, null, 2)}\n`);
+execFileSync(join(import.meta.dirname, "../../node_modules/.bin/biome"), ["format", "--write", files.sample]);
+await froe.cliOutput("backup", files.backup);
+// After a clean stop only the first segment of the WAL is in use. The others are spares, full of old records.
+const wal = join(froe.dataDir, "postgres/pg_wal");
+const segments = readdirSync(wal).filter((name) => /^\d/.test(name));
+for (const spare of segments.sort().slice(1)) rmSync(join(wal, spare));
+const tar = execFileSync("tar", ["-c", "-C", froe.dataDir, "node-id", "postgres"], { maxBuffer: 2 ** 28 });
+writeFileSync(files.dataDir, zstdCompressSync(tar, { params: { [constants.ZSTD_c_compressionLevel]: 19 } }));
+console.log(`Wrote ${files.folder}`);
+process.exit();
