@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { request as secureRequest } from "node:https";
 import { text } from "node:stream/consumers";
+import { getCACertificates } from "node:tls";
 import { ClientError } from "./client-error.ts";
 
 const SILENCE_MAX_MS = 60_000;
@@ -9,8 +10,8 @@ const SILENCE_MAX_MS = 60_000;
 export interface Endpoint {
   url: string;
   token: string;
-  /** PEM text of the authority to trust, in place of the system's. */
-  rootCa?: string | undefined;
+  /** PEM text of certificates to trust besides the system's: an authority's, or the server's own. */
+  trusted?: string | undefined;
   /** The name to expect in the certificate, if it is not the URL's. */
   serverName?: string | undefined;
 }
@@ -22,7 +23,7 @@ export async function exchange(endpoint: Endpoint, path: string, body?: string) 
     method: body === undefined ? "GET" : "POST",
     headers: { authorization: `Bearer ${endpoint.token}`, "content-type": "application/json" },
     timeout: SILENCE_MAX_MS,
-    ...(endpoint.rootCa && { ca: endpoint.rootCa }),
+    ...(endpoint.trusted && { ca: [...getCACertificates(), endpoint.trusted], allowPartialTrustChain: true }),
     ...(endpoint.serverName && { servername: endpoint.serverName }),
   });
   call.on("timeout", () => call.destroy(new Error(`it was silent for ${SILENCE_MAX_MS / 1000} seconds`)));

@@ -194,13 +194,15 @@ test("an input over the server's limit is refused with the limit", async () => {
   expect(await froe.cli("run", "echo", "-i", `@${input}`)).toMatchObject(failure(2, "limit of 4194304 bytes"));
 });
 
-test("on Postgres and over HTTPS, a private authority is trusted once it is named", async () => {
+test("on Postgres and over HTTPS, a private authority is trusted once a variable or the settings name it", async () => {
   const { cert, key } = selfSigned("localhost");
   await using secure = await startFroe({ store: "postgres", env: { SERVER_TLS_CERT: cert, SERVER_TLS_KEY: key } });
   const args = ["status", "--json", "--database-url", String(secure.databaseUrl)];
   const env = { HATCHET_CLIENT_TLS_ROOT_CA_FILE: fileOf(cert), HATCHET_CLIENT_TLS_SERVER_NAME: "localhost" };
-  expect(await Promise.all([runFroe(args), runFroe(args, { env })])).toMatchObject([
+  const ownEnv = { SERVER_TLS_CERT_FILE: fileOf(cert), HATCHET_CLIENT_TLS_SERVER_NAME: "localhost" };
+  expect(await Promise.all([runFroe(args), runFroe(args, { env: ownEnv }), runFroe(args, { env })])).toMatchObject([
     failure(4, "HATCHET_CLIENT_TLS_"),
+    { code: 0 },
     { code: 0, stdout: expect.stringContaining(`"url":"${secure.handshake.api_url}"`) },
   ]);
 });

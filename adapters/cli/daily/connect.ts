@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import process from "node:process";
 import type { Command } from "commander";
@@ -6,6 +7,7 @@ import { readClaims } from "../../client/token.ts";
 import { withPublicNames } from "../../config/addresses.ts";
 import { readEnvFile } from "../../config/env-file.ts";
 import { unquoted } from "../../config/load-settings.ts";
+import type { Settings } from "../../config/settings.ts";
 import { serverIsRunning } from "../../node/control-socket.ts";
 import { readNodeId } from "../../node/node-id.ts";
 import { CommandFailure } from "../exit-codes.ts";
@@ -19,6 +21,8 @@ interface Access {
   tokenOrigin: string;
   /** Where to go in place of the address in the token, and who says so. */
   address?: { url: string; origin: string };
+  /** A local server's own, as PEM text. */
+  certificate?: string | undefined;
 }
 
 type ReadVariable = (name: string) => string | undefined;
@@ -30,7 +34,7 @@ const TOKEN = "HATCHET_CLIENT_TOKEN";
 export async function connect(command: Command): Promise<Client> {
   const { url, envFile } = command.opts<ServerOptions>();
   const variable = variableReader(envFile);
-  const { token, tokenOrigin, address } = await findAccess(command, variable);
+  const { token, tokenOrigin, address, certificate } = await findAccess(command, variable);
   const claims = readClaims(token, tokenOrigin);
 
   const chosen =
@@ -47,7 +51,7 @@ export async function connect(command: Command): Promise<Client> {
     token,
     tokenOrigin,
     claims,
-    rootCa: rootCaFile && (await readText(rootCaFile, "HATCHET_CLIENT_TLS_ROOT_CA_FILE")),
+    trusted: rootCaFile ? await readText(rootCaFile, "HATCHET_CLIENT_TLS_ROOT_CA_FILE") : certificate,
     serverName: variable("HATCHET_CLIENT_TLS_SERVER_NAME"),
     namespace: variable("HATCHET_CLIENT_NAMESPACE")?.toLowerCase().replace(/_?$/, "_") ?? "",
   });
@@ -98,5 +102,10 @@ async function localAccess(command: Command): Promise<Access> {
   if (!announced) throw noServer;
   const tenant = await session.call("findTenant", command.opts<ServerOptions>().tenant);
   const { jwt } = await session.call("standingToken", tenant.id, withPublicNames(settings, announced));
-  return { token: jwt, tokenOrigin: "the local database" };
+  return { token: jwt, tokenOrigin: "the local database", certificate: await certificateOf(settings) };
+}
+
+/** The file may be for the server's eyes only, and a certificate from a public authority is trusted without it. */
+async function certificateOf({ SERVER_TLS_CERT, SERVER_TLS_CERT_FILE: path }: Settings): Promise<string | undefined> {
+  return SERVER_TLS_CERT ?? (path && (await readFile(path, "utf8").catch(() => undefined)));
 }
