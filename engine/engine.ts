@@ -81,6 +81,7 @@ export class Engine {
       ...options,
       submit: refuseWhenFull(router(loop, clock, forwarder), options.whyFull),
       listeners: this.#listeners,
+      knowsAsUnfinished: (tenantId, runId) => loop.knowsAsUnfinished(tenantId, runId),
       nowMs: () => time.nowMs(),
       newAddress: () => ({ nodeId: node.id, streamId: ids.next(time.nowMs()) }),
     });

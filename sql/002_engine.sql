@@ -38,7 +38,8 @@ create table froe.task (
 -- Lists merge these by time over the workflows and statuses that they ask for. No row is in both.
 create index task_runs on froe.task (workflow_id, status, id) where run_state is not null;
 create index task_members on froe.task (workflow_id, status, id) where run_state is null;
-create index task_workers on froe.task (worker_id, id) where worker_id is not null;
+-- Without running tasks, which are few: that spares every task an entry.
+create index task_workers on froe.task (worker_id, id) where worker_id is not null and status <> 'running';
 
 -- Whatever waits holds a ticket in a line: queues, timers, live attempts, concurrency holds, event waits.
 create table froe.ticket (

@@ -13,6 +13,7 @@ export const openLoad: OpenLoad = async ({ databaseUrl }, runsPerCall, onRun) =>
     batchSize: workerSlots / fetcherCount,
     localConcurrency: fetcherCount,
     burstWhenBatchFull: true,
+    pollingIntervalSeconds: 0.5,
     notifyPollingIntervalSeconds: 0.5,
   };
   await boss.work(name, options, async (jobs) => jobs.forEach(onRun));

@@ -1,26 +1,20 @@
 import type { Submit } from "../partition/router.ts";
 import type { Policy } from "../policy.ts";
 import type { Cancel, Clock } from "../ports/clock.ts";
-import type { Log } from "../ports/log.ts";
 import type { Reader } from "../ports/reader.ts";
 import type { Run } from "../runs/run.ts";
 import type { Delivery, StreamAddress } from "../workers/messages.ts";
 import { type DurableMessage, DurableStream } from "./durable-streams.ts";
-import type { Listeners } from "./listeners.ts";
 import { followMetadata } from "./metadata-feed.ts";
 import { readRun } from "./read-run.ts";
-import { Results } from "./results.ts";
+import { Results, type ResultsParts } from "./results.ts";
 import { type Emit, RunFeed, type Stop } from "./run-feed.ts";
 import { applyToSelection, type Selection } from "./selection.ts";
 import { WorkerStreams } from "./worker-streams.ts";
 
-export interface EdgeParts {
+export interface EdgeParts extends ResultsParts {
   readonly submit: Submit;
-  readonly reader: Reader;
-  readonly listeners: Listeners;
-  readonly clock: Clock;
   readonly policy: Policy;
-  readonly log: Log;
   readonly nowMs: () => number;
   readonly newAddress: () => StreamAddress;
 }
@@ -46,7 +40,7 @@ export class Edge {
     this.policy = parts.policy;
     this.nowMs = parts.nowMs;
     this.workerStreams = new WorkerStreams(parts.submit, parts.newAddress, parts.clock);
-    this.results = new Results(parts.reader, parts.listeners, parts.clock, parts.log);
+    this.results = new Results(parts);
   }
 
   /** Takes a run's id or a task's. */

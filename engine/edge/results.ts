@@ -11,22 +11,25 @@ interface Waiter extends RunRef {
   readonly finish: (run: Run) => void;
 }
 
+export interface ResultsParts {
+  readonly reader: Reader;
+  readonly listeners: Listeners;
+  readonly clock: Clock;
+  readonly log: Log;
+  /** Whether this node owns the run and has not finished it. */
+  readonly knowsAsUnfinished: (tenantId: string, runId: string) => boolean;
+}
+
 /** Tells clients when runs finish. A hint makes that prompt; a poll of the store makes it certain. */
 export class Results {
-  readonly #reader: Reader;
-  readonly #listeners: Listeners;
-  readonly #clock: Clock;
-  readonly #log: Log;
+  readonly #parts: ResultsParts;
   readonly #waiters = new Set<Waiter>();
   readonly #toRead = new Set<Waiter>();
   #isReading = false;
   #cancelPoll: Cancel | undefined;
 
-  constructor(reader: Reader, listeners: Listeners, clock: Clock, log: Log) {
-    this.#reader = reader;
-    this.#listeners = listeners;
-    this.#clock = clock;
-    this.#log = log;
+  constructor(parts: ResultsParts) {
+    this.#parts = parts;
   }
 
   /** Calls back once, never before it returns, also for a run that finished earlier. An unknown run gets silence. */
@@ -38,21 +41,22 @@ export class Results {
     };
     const waiter = { tenantId, runId, finish };
     const finished = (run?: Run) => (run ? finish(run) : this.#readSoon(waiter));
-    const stopListening = this.#listeners.listen(tenantId, runId, { finished, changed() {}, chunk() {} });
+    const stopListening = this.#parts.listeners.listen(tenantId, runId, { finished, changed() {}, chunk() {} });
     const cancel = () => {
       stopListening();
       this.#toRead.delete(waiter);
       if (this.#waiters.delete(waiter) && this.#waiters.size === 0) this.#stopPolling();
     };
     this.#waiters.add(waiter);
-    this.#readSoon(waiter);
-    this.#cancelPoll ??= this.#clock.after(POLL_INTERVAL_MS, () => this.#poll());
+    // Then its end is still to be hinted, and most runs are awaited as soon as they are triggered.
+    if (!this.#parts.knowsAsUnfinished(tenantId, runId)) this.#readSoon(waiter);
+    this.#cancelPoll ??= this.#parts.clock.after(POLL_INTERVAL_MS, () => this.#poll());
     return cancel;
   }
 
   #poll(): void {
     for (const waiter of this.#waiters) this.#readSoon(waiter);
-    this.#cancelPoll = this.#clock.after(POLL_INTERVAL_MS, () => this.#poll());
+    this.#cancelPoll = this.#parts.clock.after(POLL_INTERVAL_MS, () => this.#poll());
   }
 
   #stopPolling(): void {
@@ -64,7 +68,7 @@ export class Results {
     this.#toRead.add(waiter);
     if (this.#isReading) return;
     this.#isReading = true;
-    this.#clock.after(0, () => this.#read());
+    this.#parts.clock.after(0, () => this.#read());
   }
 
   async #read(): Promise<void> {
@@ -73,12 +77,12 @@ export class Results {
         const page = this.#toRead.values().take(RUNS_PER_READ).toArray();
         for (const waiter of page) this.#toRead.delete(waiter);
         const byRun = Map.groupBy(page, ({ tenantId, runId }) => tenantId + runId);
-        for (const { tenantId, run } of await this.#reader.finishedRuns(page)) {
+        for (const { tenantId, run } of await this.#parts.reader.finishedRuns(page)) {
           for (const waiter of byRun.get(tenantId + run.id) ?? []) waiter.finish(run);
         }
       }
     } catch (error) {
-      this.#log.debug({ error }, "Cannot read results now; the next poll tries again");
+      this.#parts.log.debug({ error }, "Cannot read results now; the next poll tries again");
     } finally {
       this.#isReading = false;
     }

@@ -63,6 +63,12 @@ export class PartitionLoop {
     return Array.from(this.#owned.seats(), ({ tenant }) => tenant.id);
   }
 
+  /** False also when this node cannot tell. */
+  knowsAsUnfinished(tenantId: string, runId: string): boolean {
+    const run = this.#owned.tenant(tenantId)?.tables.runs.committed(runId);
+    return run !== undefined && run.finishedAtMs === undefined;
+  }
+
   /** Settles after the commit; with nothing if this node does not own the tenant, and the command was not applied. */
   submit(tenantId: string, command: Request["command"], settle: Pending["settle"]): void {
     const request = pending(tenantId, command, settle);

@@ -40,6 +40,10 @@ export class Owned {
     return seat;
   }
 
+  tenant(tenantId: string): Tenant | undefined {
+    return this.#seats.get(tenantId)?.tenant;
+  }
+
   seats(): Iterable<Seat> {
     return this.#seats.values();
   }

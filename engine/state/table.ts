@@ -54,6 +54,11 @@ export class Table<Row> {
     return this.#loaded(key, likelyNext).row;
   }
 
+  /** The row as last committed, if it is in memory. */
+  committed(key: string): Row | undefined {
+    return this.#cached.get(key)?.committed;
+  }
+
   /** For a key that cannot exist yet, such as a new id: saves the load. */
   insert(row: Row): void {
     const key = this.#spec.keyOf(row);

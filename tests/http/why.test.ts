@@ -28,6 +28,8 @@ onEachStore((stage) => {
     await expectWords(first, /^WORKER: No connected worker has action "scarce:task"/);
     using worker = await LightWorker.start(stage.froe, { actions: ["scarce:task"], slots: 1 });
     await expectWords(first, /^REPORT: It is running on worker "light"/);
+    const onWorker = `${STABLE_TENANT}/workflow-runs?since=${SINCE}&only_tasks=true&worker_id=${worker.id}`;
+    expect(await stage.api.listedIds(onWorker)).toEqual([first]);
     const second = await stage.light.trigger("scarce");
     await expectWords(second, /^WORKER: The slots of the worker with action "scarce:task" are full/);
     await stage.hatchet.workers.pause(worker.id);

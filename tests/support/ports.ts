@@ -1,15 +1,25 @@
+import { randomInt } from "node:crypto";
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 
-const handedOut = new Set<number>();
+/** Below the ports that the system gives to outgoing connections, which could take one while its server restarts. */
+const PORT_MIN = 10_000;
+const PORT_END = 32_000;
 
-/** A loopback port that is free now and that this process has not handed out before. */
+/** A loopback port that is free now. Test processes run side by side, so each holds its numbers by their UDP twins. */
 export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  if (handedOut.has(port)) return freePort();
-  handedOut.add(port);
-  return port;
+  const port = randomInt(PORT_MIN, PORT_END);
+  const claim = createSocket("udp4").unref();
+  try {
+    await once(claim.bind(port, "127.0.0.1"), "listening");
+    const server = createServer().listen(port, "127.0.0.1");
+    await once(server, "listening");
+    await once(server.close(), "close");
+    return port;
+  } catch (error) {
+    claim.close();
+    if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") return freePort();
+    throw error;
+  }
 }

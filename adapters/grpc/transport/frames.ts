@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { gunzipSync } from "node:zlib";
+import { type Allowance, SMALL_MESSAGE_BYTES } from "./allowance.ts";
 import { GrpcError } from "./status.ts";
 
 /** A frame is a flag that says "compressed", a 32-bit length, and the message. */
@@ -28,6 +29,7 @@ export class FrameReader {
   constructor(
     private readonly encoding: string | undefined,
     private readonly messageBytesMax: number,
+    private readonly allowance?: Allowance,
   ) {}
 
   push(chunk: Buffer): void {
@@ -41,6 +43,7 @@ export class FrameReader {
     const held = this.#chunks.length === 1 ? (this.#chunks[0] ?? NO_BYTES) : Buffer.concat(this.#chunks);
     const length = held.readUInt32BE(1);
     if (length > this.messageBytesMax) throw tooLarge(`The request is ${length} bytes`, this.messageBytesMax);
+    this.allowance?.hold(length);
     const end = PREFIX_BYTES + length;
     if (held.length < end) {
       this.#hold(held, end);
@@ -48,7 +51,10 @@ export class FrameReader {
     }
     this.#hold(held.length === end ? NO_BYTES : held.subarray(end), PREFIX_BYTES);
     const message = held.subarray(PREFIX_BYTES, end);
-    return held[0] === 0 ? message : this.#inflate(held[0], message);
+    if (held[0] === 0) return message;
+    const inflated = this.#inflate(held[0], message);
+    this.allowance?.hold(inflated.length);
+    return inflated;
   }
 
   /** Call when the body ends. */
@@ -68,9 +74,12 @@ export class FrameReader {
       throw new GrpcError("UNIMPLEMENTED", `Compression "${this.encoding ?? "identity"}" is not supported. Use gzip.`);
     }
     try {
-      return gunzipSync(message, { chunkSize: inflateChunkBytes(message), maxOutputLength: this.messageBytesMax });
+      // With no room, a large message is refused before the work of inflating it.
+      const maxOutputLength = this.allowance?.admitsLarge === false ? SMALL_MESSAGE_BYTES : this.messageBytesMax;
+      return gunzipSync(message, { chunkSize: inflateChunkBytes(message), maxOutputLength });
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") {
+        if (this.allowance?.admitsLarge === false) throw this.allowance.refusal();
         throw tooLarge("The request is too large once inflated", this.messageBytesMax);
       }
       throw new GrpcError("INVALID_ARGUMENT", "The request is not valid gzip.");

@@ -88,7 +88,7 @@ export async function* scanRuns(sql: Sql, tenantId: string, search: RunSearch): 
 
 async function sourcesFor(sql: Sql, tenantId: string, search: RunSearch): Promise<Source[]> {
   const sources = labelGroupsOf(search).map((labels) => labelled(sql, tenantId, labels));
-  if (search.workerId !== undefined) sources.push(onWorker(sql, search.workerId));
+  if (search.workerId !== undefined) sources.push(await onWorker(sql, tenantId, search, search.workerId));
   if (search.statuses?.length || search.workflowIds?.length) sources.push(await inLanes(sql, tenantId, search));
   return sources;
 }
@@ -100,11 +100,14 @@ function wholeTenant(sql: Sql, tenantId: string): Source {
   };
 }
 
-/** The index names no tenant, but each candidate is then looked up within the tenant. */
-function onWorker(sql: Sql, workerId: string): Source {
+/** The index names no tenant, but each candidate is then looked up within the tenant. It leaves out running tasks. */
+async function onWorker(sql: Sql, tenantId: string, search: RunSearch, workerId: string): Promise<Source> {
+  const running = await inLanes(sql, tenantId, { ...search, statuses: ["running"], isEvicted: false });
   return {
-    stretchCount: 1,
-    candidates: (range) => sql`select id from froe.task where worker_id = ${workerId} and ${range()}`,
+    stretchCount: 1 + running.stretchCount,
+    candidates: (range) => sql`
+      (select id from froe.task where worker_id = ${workerId} and status <> 'running' and ${range()})
+      union all (${running.candidates(range)})`,
   };
 }
 
