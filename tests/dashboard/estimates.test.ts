@@ -1,4 +1,4 @@
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import { kindOfFailure } from "../../adapters/dashboard/figures/failure-kind.ts";
 import { expireReadings, Reading } from "../../adapters/dashboard/figures/readings.ts";
 import { quantile, sum, thinOut } from "../../adapters/dashboard/figures/sampling.ts";
@@ -33,4 +33,20 @@ test("a reading is shared and rests, until its own tenant's readings expire; a f
   expect(await get()).toBe(1);
   expireReadings("mine");
   expect([await get(), await get()]).toEqual([2, 2]);
+});
+
+test("a figure that is always slow rests long, but not after one slow reading", async () => {
+  let nowMs = 1;
+  using _clock = spyOn(performance, "now").mockImplementation(() => nowMs);
+  const reading = new Reading<number>();
+  const getAfter = (gapMs: number) => {
+    nowMs += gapMs;
+    return reading.get("slow", 100, async (previous = 0) => {
+      nowMs += 1_000;
+      return previous + 1;
+    });
+  };
+  expect([await getAfter(0), await getAfter(2_000), await getAfter(99_000), await getAfter(2_000)]).toEqual([
+    1, 2, 2, 3,
+  ]);
 });

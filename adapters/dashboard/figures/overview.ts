@@ -9,8 +9,8 @@ import { quantile, sum } from "./sampling.ts";
 
 const BUCKETS = 60;
 const BUCKETS_PER_BLOCK = 5;
-/** A block in the past changes only as its last runs finish. A range has 13, which so take a fiftieth of the time. */
-const REST_WHEN_PAST = 650;
+/** A block in the past changes only as its last runs finish. A range has 13, which so take a hundredth of the time. */
+const REST_WHEN_PAST = 1_300;
 /** After this a reply goes with what is known, and the reading goes on for the next. */
 const PATIENCE_MS = 500;
 

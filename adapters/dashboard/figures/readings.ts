@@ -5,8 +5,10 @@ import { BoundedCache } from "../../../engine/expressions/bounded-cache.ts";
  * the time that it took has passed. So a cheap figure is always fresh, and a costly one, or any on a busy node, is older.
  */
 
-/** The multiple for what should be live, which so takes at most a hundredth of the time. */
-export const REST_WHEN_LIVE = 100;
+/** The multiple for what should be live, which so takes half a percent of the time. */
+export const REST_WHEN_LIVE = 200;
+/** A first reading is slow for being the first, so it counts as taking no longer than this. */
+const FIRST_TOOK_MS = 10;
 const READINGS_MAX = 400;
 const TENANTS_MAX = 1_000;
 
@@ -22,6 +24,7 @@ export class Reading<Value> {
   latest: Value | undefined;
   #pending: Promise<Value> | undefined;
   #startedAtMs = 0;
+  #tookMs = FIRST_TOOK_MS;
   #restsUntilMs = 0;
 
   async get(tenantId: string, restFactor: number, read: (previous?: Value) => Promise<Value>): Promise<Value> {
@@ -38,7 +41,10 @@ export class Reading<Value> {
     this.latest = await read(this.latest);
     const endedAtMs = performance.now();
     this.#startedAtMs = startedAtMs;
-    this.#restsUntilMs = endedAtMs + (endedAtMs - startedAtMs) * restFactor;
+    const tookMs = endedAtMs - startedAtMs;
+    // The quicker of the last two, so that one stall does not freeze a figure for hours.
+    this.#restsUntilMs = endedAtMs + Math.min(tookMs, this.#tookMs) * restFactor;
+    this.#tookMs = tookMs;
     return this.latest;
   }
 }

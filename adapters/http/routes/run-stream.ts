@@ -7,6 +7,7 @@ import { idParams, toTime } from "../wire/values.ts";
 
 /** A comment keeps proxies from closing a quiet stream. The caller is checked again with each. */
 const HEARTBEAT_MS = 15_000;
+const headers = { "content-type": "text/event-stream", "x-accel-buffering": "no" };
 
 export const runStreamRoutes = [
   route({
@@ -17,10 +18,11 @@ export const runStreamRoutes = [
     mediaType: "text/event-stream",
     async handle(call) {
       const run = await askedRun(call, call.params.id);
+      // Nobody would read the stream, or ever cancel it.
+      if (call.request.method === "HEAD" || call.request.signal.aborted) return new Response(null, { headers });
       const { readable, writable } = new TransformStream();
       const stream = new SSEStreamingApi(writable, readable);
       follow(call, run.id, stream).catch((error: unknown) => call.log.debug({ error }, "A run's stream was cut short"));
-      const headers = { "content-type": "text/event-stream", "x-accel-buffering": "no" };
       return new Response(stream.responseReadable, { headers });
     },
   }),
@@ -29,10 +31,11 @@ export const runStreamRoutes = [
 async function follow(call: Scope & { request: Request }, runId: string, stream: SSEStreamingApi): Promise<void> {
   const { edge, tenantId, request } = call;
   const ending = new AbortController();
-  const end = () => ending.abort();
+  const end = () => stream.abort();
   const beat = () => stream.write(":\n\n");
   const heartbeat = setInterval(() => identify(request, call).then(beat, end), HEARTBEAT_MS);
-  stream.onAbort(end);
+  stream.onAbort(() => ending.abort());
+  request.signal.addEventListener("abort", end);
   try {
     await beat();
     await edge.followRun(tenantId, runId, (event) => stream.writeSSE(toMessage(event)), ending.signal);
