@@ -1,15 +1,13 @@
 import { type Command, Option } from "commander";
 import { oneOf } from "../../config/values.ts";
-import { parsedBy } from "../arguments.ts";
 import { defineDaily } from "../daily/define.ts";
-import { addWaitFlags, metadataOption } from "../daily/flags.ts";
+import { addWaitFlags, metadataOption, parsedLazily } from "../daily/flags.ts";
 
 const PRIORITIES = ["low", "medium", "high"] as const;
 
 export function addRunCommand(program: Command): void {
-  const priority = oneOf(PRIORITIES, { 1: "low", 2: "medium", 3: "high" }).transform(
-    (word) => PRIORITIES.indexOf(word) + 1,
-  );
+  const priority = () =>
+    oneOf(PRIORITIES, { 1: "low", 2: "medium", 3: "high" }).transform((word) => PRIORITIES.indexOf(word) + 1);
   const run = program
     .command("run")
     .description("Start a run and print its id, or wait and print its output")
@@ -19,7 +17,7 @@ export function addRunCommand(program: Command): void {
     .addOption(
       new Option("--priority <priority>", "In place of the workflow's")
         .choices(PRIORITIES)
-        .argParser(parsedBy(priority)),
+        .argParser(parsedLazily(priority)),
     )
     .option("--wait", "Wait for the run to finish, and print its output. --follow and --timeout imply it.");
 

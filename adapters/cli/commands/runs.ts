@@ -1,9 +1,8 @@
 import { type Command, Option } from "commander";
 import { integer } from "../../config/values.ts";
 import { httpLimits } from "../../http/limits.ts";
-import { parsedBy } from "../arguments.ts";
 import { defineDaily } from "../daily/define.ts";
-import { addFilterFlags, addWaitFlags, choicesOption, runIdArgument, STATUSES } from "../daily/flags.ts";
+import { addFilterFlags, addWaitFlags, choicesOption, parsedLazily, runIdArgument, STATUSES } from "../daily/flags.ts";
 
 export function addRunsCommands(program: Command): void {
   const runs = program.command("runs").description("List, inspect, cancel and replay runs");
@@ -15,7 +14,12 @@ export function addRunsCommands(program: Command): void {
 
 function addList(runs: Command): void {
   const list = addFilterFlags(runs.command("list").alias("ls").description("List runs, newest first"), STATUSES)
-    .option("-n, --limit <count>", "The most runs to list.", parsedBy(integer(1, httpLimits.rowsPerPage)), 20)
+    .option(
+      "-n, --limit <count>",
+      "The most runs to list.",
+      parsedLazily(() => integer(1, httpLimits.rowsPerPage)),
+      20,
+    )
     .addOption(new Option("--ids", "Print only the ids, one a line.").conflicts("json"));
   defineDaily(list, ({ showRuns }) => showRuns, {
     "What failed today": "froe runs list --status failed --since 24h",
@@ -57,7 +61,11 @@ function addLogs(runs: Command): void {
       ]),
     )
     .option("--search <text>", "Only lines that hold this text, in any case.")
-    .option("-n, --tail <count>", "Start with only the last lines.", parsedBy(integer(0, 2 ** 31 - 1)));
+    .option(
+      "-n, --tail <count>",
+      "Start with only the last lines.",
+      parsedLazily(() => integer(0, 2 ** 31 - 1)),
+    );
   defineDaily(logs, ({ showLogs }) => showLogs, {
     "Watch the newest run": "froe runs logs last --follow",
     "Its warnings and errors, as one JSON object a line": "froe runs logs last --level warn,error --json",

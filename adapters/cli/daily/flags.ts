@@ -57,22 +57,23 @@ export function addFilterFlags(command: Command, statuses: readonly Status[]): C
 }
 
 export function addWaitFlags(command: Command): Command {
-  const positiveMs = durationMs.refine((ms) => ms > 0 && ms <= 24 * 86_400_000, "it must be from 1ms to 24d");
+  const positiveMs = () => durationMs.refine((ms) => ms > 0 && ms <= 24 * 86_400_000, "it must be from 1ms to 24d");
   return command
     .option("-f, --follow", "While waiting, show the run's log on standard error.")
     .option(
       "--timeout <duration>",
       "Stop waiting after this long, such as 30s. The run goes on.",
-      parsedBy(positiveMs),
+      parsedLazily(positiveMs),
     );
 }
 
 export function runIdArgument(name = "<id>"): Argument {
-  const id = text.toLowerCase().refine((word) => word === NEWEST_RUN || z.guid().safeParse(word).success, {
-    error: `it must be a UUID, as "froe runs list" shows, or "${NEWEST_RUN}"`,
-  });
+  const id = () =>
+    text.toLowerCase().refine((word) => word === NEWEST_RUN || z.guid().safeParse(word).success, {
+      error: `it must be a UUID, as "froe runs list" shows, or "${NEWEST_RUN}"`,
+    });
   const argument = new Argument(name, `The id of a run or of one of its tasks, or "${NEWEST_RUN}" for the newest run.`);
-  return argument.variadic ? argument.argParser(repeated(parsedBy(id))) : argument.argParser(parsedBy(id));
+  return argument.variadic ? argument.argParser(repeated(parsedLazily(id))) : argument.argParser(parsedLazily(id));
 }
 
 export function metadataOption(description: string): Option {
@@ -81,10 +82,15 @@ export function metadataOption(description: string): Option {
 
 /** Collects choices in any case, from repeats and from lists with commas. */
 export function choicesOption(flags: string, description: string, choices: readonly string[]): Option {
-  const parse = parsedBy(oneOf(choices, { canceled: "cancelled", warning: "warn" }));
+  const parse = parsedLazily(() => oneOf(choices, { canceled: "cancelled", warning: "warn" }));
   return new Option(flags, description)
     .choices(choices)
     .argParser((typed, earlier: string[] = []) => [...earlier, ...typed.split(",").map(parse)]);
+}
+
+/** Making a schema takes time, which every start would pay for every flag of every command. */
+export function parsedLazily<Output>(makeSchema: () => z.ZodType<Output>): (typed: string) => Output {
+  return (typed) => parsedBy(makeSchema())(typed);
 }
 
 function repeated<Value>(parse: (typed: string) => Value) {
