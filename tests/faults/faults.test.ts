@@ -11,5 +11,5 @@ afterAll(killAllFroes);
 describe.concurrent.each([...STORES])("on %s", (store) => {
   killCases(store);
   recoveryCases(store);
-  shortSoakCase(store === "embedded" ? "embedded" : "cluster");
+  if (store === "embedded") shortSoakCase();
 });

@@ -48,7 +48,7 @@ export class Callers implements Disposable {
       for (let index = 0; index < count; index++) {
         const n = this.calls.length;
         const input = { origin: `call-${n}`, n, key, workMs: random.between(20, 400) };
-        const call: Call = { workflow, input, sentMs: Date.now(), isAcknowledged: false };
+        const call: Call = { workflow, input, isAcknowledged: false };
         this.calls.push(call);
         answers.push(this.#send(call, random.chance(0.2)).catch(() => {}));
       }

@@ -29,7 +29,7 @@ class Story {
 
   send(workflow: WorkflowName, origin: string, fields: Partial<Records["calls"][number]> = {}): void {
     const input = { origin, n: 3, key: "a", workMs: 10 };
-    this.records.calls.push({ workflow, input, sentMs: 0, isAcknowledged: true, ...fields });
+    this.records.calls.push({ workflow, input, isAcknowledged: true, ...fields });
   }
 
   startAgain(runId: string, retry: number): void {

@@ -32,7 +32,6 @@ export type Output = { value: number; retry: number; pid: number; startMs: numbe
 export interface Call {
   workflow: WorkflowName;
   input: Input;
-  sentMs: number;
   isAcknowledged: boolean;
   /** From the answer to a trigger. */
   runId?: string;
