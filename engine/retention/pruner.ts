@@ -28,6 +28,7 @@ interface Look {
   readonly stretch: Stretch;
   readonly listing: Listing;
   readonly kept: Map<string, number>;
+  hasFailed?: boolean;
 }
 
 type Candidate = Listed & { readonly look: Look };
@@ -93,7 +94,7 @@ export class Pruner {
   }
 
   async #prune(stretches: readonly Stretch[], listings: readonly Listing[]): Promise<void> {
-    const { pace, time } = this.#parts;
+    const { pace, rhythm, time } = this.#parts;
     const looks = listings.map(
       (listing, at): Look => ({ stretch: stretches[at] as Stretch, listing, kept: new Map() }),
     );
@@ -103,7 +104,11 @@ export class Pruner {
       // Submitted together, the tenants share one commit.
       await Promise.all([...Array.from(step, ([look, own]) => this.#judge(look, own)), this.#removeSpans(step)]);
     }
-    for (const { stretch, listing, kept } of looks) this.#agenda.noteLook(stretch, listing, kept, time.nowMs());
+    for (const { stretch, listing, kept, hasFailed } of looks) {
+      // A single look leaves nothing behind to revisit, so one that failed is made again.
+      if (hasFailed && stretch.role === "once") stretch.dueAtMs = time.nowMs() + rhythm.restMs;
+      else this.#agenda.noteLook(stretch, listing, kept, time.nowMs());
+    }
   }
 
   #candidatesOf(look: Look): Candidate[] {
@@ -117,10 +122,16 @@ export class Pruner {
     return candidates;
   }
 
-  async #judge({ stretch: { tenantId, table }, kept }: Look, candidates: readonly Candidate[]): Promise<void> {
+  async #judge(look: Look, candidates: readonly Candidate[]): Promise<void> {
+    const { rhythm, time } = this.#parts;
+    const { tenantId, table } = look.stretch;
     if (table === "spans") return;
     const keys = candidates.map(({ key }) => key);
-    for (const [key, dueAtMs] of await this.#submit(tenantId, table, keys)) kept.set(key, dueAtMs);
+    const kept = await this.#submit(tenantId, table, keys);
+    look.hasFailed ||= !kept;
+    for (const [key, dueAtMs] of kept ?? keys.map((key): Kept => [key, time.nowMs() + rhythm.restMs])) {
+      look.kept.set(key, dueAtMs);
+    }
   }
 
   async #removeSpans(step: ReadonlyMap<Look, readonly Candidate[]>): Promise<void> {
@@ -136,13 +147,12 @@ export class Pruner {
     for await (const { tenantId, id } of unusedVersions(reader, own)) await this.#submit(tenantId, "versions", [id]);
   }
 
-  /** Never forwarded: a tenant's new owner has an agenda of its own. A step that fails keeps all of its rows. */
-  #submit(tenantId: string, table: PrunedTable, keys: readonly string[]): Promise<readonly Kept[]> {
-    const { loop, rhythm, time } = this.#parts;
+  /** Never forwarded: a tenant's new owner has an agenda of its own. Undefined if the step fails. */
+  #submit(tenantId: string, table: PrunedTable, keys: readonly string[]): Promise<readonly Kept[] | undefined> {
+    const { loop } = this.#parts;
     return new Promise((resolve) => {
       loop.submit(tenantId, { type: "retention.remove", table, keys }, (outcome) => {
-        if (outcome && !("refusal" in outcome)) resolve(outcome.reply as Kept[]);
-        else resolve(keys.map((key) => [key, time.nowMs() + rhythm.restMs]));
+        resolve(outcome && !("refusal" in outcome) ? (outcome.reply as Kept[]) : undefined);
       });
     });
   }

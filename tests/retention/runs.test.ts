@@ -171,18 +171,18 @@ describe("the work", () => {
     expect(world.rows("logLines")).toEqual([]);
   });
 
-  test("goes on after commits that fail", async () => {
+  test.each(["runs", "logLines"] as const)("goes on after commits fail to remove %s", async (table) => {
     const { world, finish } = await startPlain();
-    await finish();
+    await world.submit({ type: "task.log", taskId: await finish(), message: "done" });
     world.expectedErrors = [];
     let failuresLeft = 3;
     world.database.aroundCommit = (land, { tenants }) => {
-      if (tenants.some(({ rows }) => rows.runs) && failuresLeft-- > 0) throw new Error("the connection broke");
+      if (tenants.some(({ rows }) => rows[table]) && failuresLeft-- > 0) throw new Error("the connection broke");
       land();
     };
     await world.advance(3 * PERIOD_MS);
     expect(world.expectedErrors).toHaveLength(3);
-    expect(storedIds(world)).toEqual([]);
+    expect([...storedIds(world), ...world.rows("logLines")]).toEqual([]);
   });
 
   test("comes in small steps, and spares the live runs among a backlog", async () => {
