@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { type FileHandle, open, stat } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
 import { pipeline, Readable } from "node:stream";
 import { createZstdDecompress } from "node:zlib";
 import { FORMAT_VERSION, type Header, headerSchema, LINE_BYTES_MAX, MARK, SHA256_BYTES, sealOf } from "./format.ts";
@@ -17,7 +18,8 @@ export interface BackupFile extends AsyncDisposable {
 
 /** Unpacks nothing until the whole file has matched its checksum. */
 export async function openBackupFile(path: string): Promise<BackupFile> {
-  const stats = await stat(path);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new Error("there is no such file");
   if (!stats.isFile()) throw new Error("it is not a plain file");
   await using parts = new AsyncDisposableStack();
   const file = parts.use(await open(path));

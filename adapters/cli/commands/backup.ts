@@ -24,7 +24,7 @@ export function addBackupCommands(program: Command): void {
     .action(async (file: string, _options: unknown, command: Command) => {
       const { backUp } = await import("../../backup/back-up.ts");
       const { rows } = await run(backUp, file, command);
-      print(`Backed up ${counted(rows)} to ${file} (${(statSync(file).size / 1e6).toFixed(1)} MB).`);
+      print(`Backed up ${counted(rows)} to ${file} (${Math.ceil(statSync(file).size / 1e5) / 10} MB).`);
     });
 
   addExamples(backupCommand, {

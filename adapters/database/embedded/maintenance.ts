@@ -7,7 +7,7 @@ const POLL_INTERVAL_MS = 500;
 const TIDY_EVERY_WAL_BYTES = 2 * 2 ** 20;
 const CHECKPOINT_EVERY_WAL_BYTES = 24 * 2 ** 20;
 /** A vacuum cannot be interrupted, so however large the table, it is not left more than this to do. */
-const VACUUM_ROWS_MAX = 50_000;
+const VACUUM_ROWS_MAX = 10_000;
 
 /**
  * PGlite has no background processes, so this stands in for autovacuum and the checkpointer. It goes by the volume
