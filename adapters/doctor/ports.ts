@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import type { Settings } from "../config/settings.ts";
-import { type Finding, ok, problem } from "./finding.ts";
+import { type Finding, ok, problem, warning } from "./finding.ts";
 
 interface Port {
   name: string;
@@ -46,7 +46,10 @@ async function tryPort({ name, host, port }: Port, isRunning: boolean): Promise<
     const { code, message } = error as NodeJS.ErrnoException;
     if (code === "EADDRINUSE" && isRunning) return ok(`${subject} is in use, and Froe is running.`);
     if (code === "EADDRINUSE") return problem(`${subject} is in use. Stop the program that has it, or change ${name}.`);
-    if (code === "EACCES") return problem(`${subject} needs privileges. Set ${name} to 1024 or above.`);
+    if (code === "EACCES") {
+      // A unit may grant the server what this process lacks.
+      return warning(`${subject} needs the capability CAP_NET_BIND_SERVICE. Grant it, or set ${name} above 1023.`);
+    }
     return problem(`${subject} cannot be opened: ${message}. SERVER_GRPC_BIND_ADDRESS must be this machine's.`);
   }
 }

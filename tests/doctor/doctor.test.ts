@@ -10,6 +10,7 @@ import { checkRoom } from "../../adapters/doctor/disk.ts";
 import type { Result } from "../../adapters/doctor/examine.ts";
 import { selfSigned } from "../grpc/support/certificates.ts";
 import { killAllFroes, runFroe, startFroe } from "../support/froe.ts";
+import { sharedNats } from "../support/nats.ts";
 import { freePort } from "../support/ports.ts";
 import { freshDatabaseUrl } from "../support/postgres.ts";
 import { tempDir } from "../support/temp.ts";
@@ -41,10 +42,16 @@ test("a running server's own ports are no problem", async () => {
   expect(said("database")).toBe("ok: The embedded database answers, through the running server.");
 });
 
-test("Postgres is checked and left as it was", async () => {
+test("Postgres and a broker are checked, and left as they were", async () => {
   const url = await freshDatabaseUrl();
-  const { code, said } = await doctor({ DATABASE_URL: url, DATABASE_MAX_CONNS: "1000" });
+  const { code, said } = await doctor({
+    DATABASE_URL: url,
+    DATABASE_MAX_CONNS: "1000",
+    SERVER_MSGQUEUE_PUBSUB_KIND: "nats",
+    SERVER_MSGQUEUE_PUBSUB_NATS_URL: (await sharedNats()).url,
+  });
   expect(code).toBe(0);
+  expect(said("brokers")).toBe("ok: The nats pub/sub answers.");
   expect(said("database")).toMatch(
     /^ok: Postgres answers.*lacks \d+ migrations.*\nwarning: .*Lower DATABASE_MAX_CONNS[^\n]*$/,
   );
