@@ -1,26 +1,23 @@
-import { useSearchParams } from "wouter";
+// The router's own `useSearch` decodes the text, after which a "%20" that someone typed would become a space.
+import { navigate, useSearch } from "wouter/use-browser-location";
 
 type Changes = Record<string, string | readonly string[] | undefined>;
 
 /** Filters and selections live in the URL, so that a view can be shared and survives a reload. */
 export function useUrlState() {
-  const [params, setParams] = useSearchParams();
-  const change = (changes: Changes) => setParams(changed(params, changes), { replace: true });
+  const params = new URLSearchParams(useSearch());
+  const change = (changes: Changes) =>
+    navigate(hrefWith(location.pathname, changes, location.search), { replace: true });
   /** A new filter starts from the first page. */
   const filter = (changes: Changes) => change({ page: undefined, ...changes });
   return { params, change, filter };
 }
 
-export function hrefWith(path: string, changes: Changes): string {
-  const search = changed(new URLSearchParams(), changes).toString();
-  return search ? `${path}?${search}` : path;
-}
-
-function changed(params: URLSearchParams, changes: Changes): URLSearchParams {
-  const next = new URLSearchParams(params);
+export function hrefWith(path: string, changes: Changes, search = ""): string {
+  const params = new URLSearchParams(search);
   for (const [name, values] of Object.entries(changes)) {
-    next.delete(name);
-    for (const value of [values].flat()) if (value) next.append(name, value);
+    params.delete(name);
+    for (const value of [values].flat()) if (value) params.append(name, value);
   }
-  return next;
+  return params.size > 0 ? `${path}?${params}` : path;
 }

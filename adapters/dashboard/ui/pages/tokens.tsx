@@ -75,7 +75,7 @@ function Revoke({ token: { id, name } }: { token: Token }) {
   const act = () => send("delete", `${TOKENS}/{id}`, { id }).then(() => `Revoked ${name}`);
   return (
     <Action label="Revoke" icon={Ban} look="danger" dialog={`Revoke ${name}?`} act={act}>
-      <p>Workers and scripts that use this token will be refused. This cannot be undone.</p>
+      <p>Workers and scripts that use this token will be refused within seconds. This cannot be undone.</p>
     </Action>
   );
 }

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { Redirect, Router, useLocation, useRoute, useSearch } from "wouter";
+import { Redirect, Router, useLocation, useRoute } from "wouter";
 import { SESSION_KEY } from "../api/query-client.ts";
 import { Code } from "../components/code.tsx";
 import { Card } from "../components/layout.tsx";
@@ -26,7 +26,6 @@ export function App({ linkError }: { linkError?: Error }) {
 /** The tenant is in the path, so that a link means the same to everyone. A path without one takes the first. */
 function SignedIn({ access }: { access: Access }) {
   const [path] = useLocation();
-  const search = useSearch();
   const [, named] = useRoute("/t/:slug/*?");
   const tenant = access.tenants.find(({ slug }) => !named || slug === named.slug);
   if (!tenant) {
@@ -41,7 +40,7 @@ function SignedIn({ access }: { access: Access }) {
       </Gate>
     );
   }
-  if (!named) return <Redirect replace to={`${tenantPath(tenant)}${path}${search && `?${search}`}`} />;
+  if (!named) return <Redirect replace to={`${tenantPath(tenant)}${path}${location.search}`} />;
   return (
     <SessionContext value={{ ...access, tenant }}>
       <Router base={tenantPath(tenant)}>

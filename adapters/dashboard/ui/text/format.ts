@@ -42,5 +42,6 @@ export function sentenceCase(name: string): string {
 
 /** The part of an id in which neighbours differ: its milliseconds, and its count within one. */
 export function shortId(id: string): string {
-  return id.slice(4, 13) + id.slice(20, 23);
+  const count = Number.parseInt(id.slice(20, 23), 16);
+  return count > 0 ? `${id.slice(4, 13)}.${count}` : id.slice(4, 13);
 }

@@ -6,8 +6,9 @@ import { useApi } from "../../api/use-api.ts";
 import { Card } from "../../components/layout.tsx";
 import { runHref } from "../../components/links.tsx";
 import { Loaded } from "../../components/states.tsx";
+import { Badge } from "../../components/status.tsx";
 import { hrefWith } from "../../components/url-state.ts";
-import { formatCount } from "../../text/format.ts";
+import { counted, formatCount } from "../../text/format.ts";
 
 const ATTENTION = "/api/v1/stable/tenants/{tenant}/attention";
 const SHOWN_AT_FIRST = 4;
@@ -16,7 +17,7 @@ const LOOKS = {
   NO_WORKER: { tone: "warn", Icon: Unplug },
   BACKLOG: { tone: "warn", Icon: TrendingUp },
   FAILURES: { tone: "bad", Icon: CircleX },
-};
+} as const;
 
 const LINES = {
   worker: "a worker",
@@ -62,14 +63,17 @@ export function Attention() {
   );
 }
 
-function Concern({ row: { kind, reason, advice, workflowId, runId } }: { row: Row<typeof ATTENTION> }) {
+function Concern({ row }: { row: Row<typeof ATTENTION> }) {
+  const { kind, count, reason, advice, workflowId, workflowName, runId } = row;
   const { tone, Icon } = LOOKS[kind];
   const href = kind === "FAILURES" ? hrefWith("/failures", { workflow: workflowId }) : runId && runHref(runId);
   return (
     <li>
       <Icon className={`toned ${tone}`} />
       <p className="grow">
-        <strong>{reason}</strong> <span className="muted">{advice}</span>
+        {workflowName && <strong>{workflowName} </strong>}
+        <Badge tone={tone}>{counted(count, kind === "FAILURES" ? "run" : "task")}</Badge> {reason}{" "}
+        <span className="muted">{advice}</span>
       </p>
       {href && (
         <Link href={href} className="link row">

@@ -6,7 +6,7 @@ import { formatTime } from "../../text/format.ts";
 
 const HEIGHT = 170;
 /** Legible on both themes, so that a change of theme needs no redraw. */
-const AXIS = { stroke: "#7d8194", font: "11px system-ui, sans-serif", ticks: { show: false }, gap: 4 };
+const AXIS = { stroke: "#7d8194", font: "11px Inter, system-ui, sans-serif", ticks: { show: false }, gap: 4 };
 const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
 
 export interface Series {

@@ -2,6 +2,7 @@ import { useApi } from "../../api/use-api.ts";
 import { Page } from "../../components/layout.tsx";
 import { ScopeFilters, THE_BEGINNING, UP_TO_A_MONTH, useScope } from "../../components/scope.tsx";
 import { Loaded } from "../../components/states.tsx";
+import { Badge } from "../../components/status.tsx";
 import { ConnectPage } from "../connect.tsx";
 import { RUNS } from "../runs/run-table.tsx";
 import { Attention } from "./attention.tsx";
@@ -27,7 +28,7 @@ function Activity() {
   return (
     <Page
       title="Overview"
-      about={overview.data?.isPartial && "Older runs are still being counted."}
+      badge={overview.data?.isPartial && <Badge>Still counting</Badge>}
       actions={<ScopeFilters scope={scope} />}
     >
       <Attention />

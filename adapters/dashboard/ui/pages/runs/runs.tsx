@@ -1,6 +1,6 @@
 import { SearchX } from "lucide-react";
 import { useState } from "react";
-import { Redirect, useSearch } from "wouter";
+import { Redirect } from "wouter";
 import { isId } from "../../../../../engine/ids.ts";
 import type { RunRow, RunStatus } from "../../api/types.ts";
 import { SearchFilter } from "../../components/fields.tsx";
@@ -28,8 +28,6 @@ export function RunsPage() {
     workflowIds: scope.workflowId ? [scope.workflowId] : [],
     additionalMetadata: searched ? [searched] : [],
   };
-  // Another filter or page starts with nothing picked.
-  const view = useSearch();
   if (isId(searched.toLowerCase())) return <Redirect to={runHref(searched.toLowerCase())} replace />;
   return (
     <Page title="Runs" actions={<ScopeFilters scope={scope} />}>
@@ -37,7 +35,8 @@ export function RunsPage() {
         <StatusFilter statuses={statuses} />
         <SearchFilter name="search" label="Run id, or metadata key:value" />
       </div>
-      <RunList key={view} filter={filter} />
+      {/* Another filter or page starts with nothing picked. */}
+      <RunList key={params.toString()} filter={filter} />
     </Page>
   );
 }
