@@ -15,7 +15,7 @@ interface Entry extends Record<string, unknown> {
 /** Writes each line at once, on the calling thread, so that the last words before an exit are not lost. */
 export function createLog(
   { SERVER_LOGGER_LEVEL, SERVER_LOGGER_FORMAT }: LogSettings,
-  output: DestinationStream = pino.destination({ dest: 2, sync: true }),
+  output: DestinationStream = standardError(),
   isJournal = stderrIsJournal(),
 ): Log {
   const render = (json: string) => {
@@ -41,6 +41,11 @@ export function createLog(
     warn: logger.warn.bind(logger),
     error: logger.error.bind(logger),
   };
+}
+
+/** A terminal that has gone, or a full disk, must not turn a log line into an exception. The next line tries again. */
+function standardError(): DestinationStream {
+  return pino.destination({ dest: 2, sync: true }).on("error", () => {});
 }
 
 /** Only these parts of an error: drivers attach a failed query's parameters, or a URL with its password. */

@@ -1,4 +1,7 @@
 import { expect, test } from "bun:test";
+import { spawnSync } from "node:child_process";
+import { closeSync, openSync } from "node:fs";
+import { join } from "node:path";
 import { createLog } from "../../adapters/log/create-log.ts";
 
 function recordedLog(format: "console" | "json") {
@@ -36,4 +39,17 @@ test("a field cannot replace the line's level or message", () => {
   const { lines, log } = recordedLog("json");
   log.warn({ level: "user's", message: "user's too" }, "Ours");
   expect(JSON.parse(String(lines[0]))).toMatchObject({ level: "warn", message: "Ours", _message: "user's too" });
+});
+
+test("a log that cannot be written throws nothing", () => {
+  const script = `import { createLog } from "./adapters/log/create-log.ts";
+    const log = createLog({ SERVER_LOGGER_LEVEL: "info", SERVER_LOGGER_FORMAT: "json" });
+    log.info({}, "One");
+    log.info({}, "Two");
+    console.log("went on");`;
+  const readOnly = openSync(import.meta.filename, "r");
+  const cwd = join(import.meta.dirname, "../..");
+  const { stdout } = spawnSync(process.execPath, ["-e", script], { cwd, stdio: ["ignore", "pipe", readOnly] });
+  closeSync(readOnly);
+  expect(String(stdout)).toBe("went on\n");
 });
