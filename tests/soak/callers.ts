@@ -10,7 +10,7 @@ const LISTEN_AGAIN_MS = 1_000;
 const MIX: [workflow: WorkflowName, count: number][] = [
   ["plain", 1],
   ["plain", 1],
-  ["plain", 6],
+  ["plain", 12],
   ["dag", 1],
   ["flaky", 1],
   ["doomed", 1],
