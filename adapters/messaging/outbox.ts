@@ -23,7 +23,8 @@ export class Outbox {
   async send(message: Message, write: (envelope: Buffer) => Promise<void>): Promise<void> {
     if (this.#closed) throw new Refusal("unavailable", "This node is shutting down.");
     if (this.#waitingBytes >= WAITING_BYTES_MAX || this.#writes.count >= WAITING_COUNT_MAX) {
-      throw new Refusal("overloaded", "Too many messages are waiting to be sent. Try again shortly.");
+      const limit = `the limit of ${WAITING_COUNT_MAX} messages or ${WAITING_BYTES_MAX} bytes`;
+      throw new Refusal("overloaded", `Too many messages are waiting to be sent: ${limit}. Try again shortly.`);
     }
     const writes = encode(message, this.#gzipFromBytes).map((envelope) => this.#count(envelope, write));
     await withDeadline(Promise.all(writes), WRITE_TIMEOUT_MS, "Sending a message");

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { AMQPClient } from "@cloudamqp/amqp-client";
 
 /** The broker drops a connection, and frees its unacked messages, after two or three of these pass in silence. */
@@ -12,7 +13,7 @@ export class RabbitClient extends AMQPClient {
     const address = new URL(url);
     address.searchParams.set("name", name);
     address.searchParams.set("heartbeat", String(HEARTBEAT_SECONDS));
-    const client = new RabbitClient(address.href);
+    const client = new RabbitClient(address.href, socketOptions(address));
     const connected = client.connect();
     // The driver's own timeout is one heartbeat, which a busy process or broker can miss.
     client.socket?.setTimeout(REPLY_TIMEOUT_MS).setNoDelay(true);
@@ -43,4 +44,23 @@ export class RabbitClient extends AMQPClient {
   hangUp(): void {
     this.socket?.destroy();
   }
+}
+
+/** The driver ignores RabbitMQ's URI parameters for TLS. Files are read at each dial, so renewed ones take effect. */
+function socketOptions({ hostname, searchParams }: URL) {
+  const read = (parameter: string) => {
+    const path = searchParams.get(parameter);
+    return path ? readFileSync(path) : undefined;
+  };
+  const servername = searchParams.get("server_name_indication");
+  return {
+    // The driver would look up an IPv6 address, brackets and all, as a name.
+    host: hostname.replace(/^\[|\]$/g, "") || "localhost",
+    // It would also stop checking the certificate at any `insecure` parameter, even `insecure=false`.
+    rejectUnauthorized: true,
+    ca: read("cacertfile"),
+    cert: read("certfile"),
+    key: read("keyfile"),
+    ...(servername && { servername }),
+  };
 }

@@ -73,6 +73,8 @@ async function dial({ servers, tls, username, password }: NatsOptions): Promise<
     name: "froe:pubsub",
     user: username,
     pass: password,
+    // In a NATS URL, a user with no password is a token.
+    token: password ? undefined : username,
     ...(tls && { tls: {} }),
     timeout: 10_000,
     pingInterval: 5_000,

@@ -3,6 +3,7 @@ import { Registry } from "prom-client";
 import type { Database } from "../../adapters/database/database.ts";
 import { openMessaging } from "../../adapters/messaging/open.ts";
 import { announcer } from "../../engine/messaging/announce.ts";
+import { startFroe } from "../support/froe.ts";
 import { sharedNats, startNats } from "../support/nats.ts";
 import { freePort } from "../support/ports.ts";
 import { rabbitLogin, sharedRabbitmq } from "../support/rabbitmq.ts";
@@ -20,6 +21,7 @@ import {
   recordingLog,
   settingsOf,
 } from "./support/fixtures.ts";
+import { identityOf, startNatsWith, startTlsFront } from "./support/secured.ts";
 
 const closing = closingAfterEach();
 let database: Database;
@@ -92,6 +94,35 @@ test.each([
   expect(refusal).not.toContain("secret");
 });
 
+describe("RabbitMQ over TLS", () => {
+  const [broker, client] = [identityOf("rabbit.test"), identityOf("froe")];
+  const trust = `cacertfile=${broker.certPath}&server_name_indication=rabbit.test`;
+  const login = `certfile=${client.certPath}&keyfile=${client.keyPath}`;
+
+  async function secured(query: string): Promise<Env> {
+    const url = new URL(String(urls.SERVER_MSGQUEUE_RABBITMQ_URL));
+    const { port } = closing(await startTlsFront(Number(url.port), { ...broker, ca: client.cert, requestCert: true }));
+    return { SERVER_MSGQUEUE_RABBITMQ_URL: Object.assign(url, { protocol: "amqps:", port, search: query }).href };
+  }
+
+  test("takes its certificates from the URL's parameters", async () => {
+    const [messaging, queue] = [await open(await secured(`${trust}&${login}`)), freshQueue()];
+    const delivered = await collect(messaging.queue, queue);
+    const large = message("x".repeat(1_500_000));
+    await messaging.queue.send(queue, large);
+    await eventually(() => expect(delivered).toEqual([large]));
+  });
+
+  test.each([
+    ["an unknown issuer", `${login}&insecure=false`, /self.signed certificate/],
+    ["another host's certificate", `${login}&cacertfile=${broker.certPath}`, /does not match/],
+    ["a missing file", "cacertfile=/no/such/ca.pem", /no such file.*ca\.pem/],
+    ["a broker that wants a client certificate", trust, /RabbitMQ at 127/],
+  ])("%s stops start-up", async (_name, query, cause) => {
+    expect(await refusalOf(await secured(query))).toMatch(cause);
+  });
+});
+
 describe("NATS", () => {
   const nats = (url: string, env: Env = {}) => ({
     SERVER_MSGQUEUE_PUBSUB_KIND: "nats",
@@ -118,6 +149,27 @@ describe("NATS", () => {
     const refusal = await refusalOf({ ...login("wrong-secret"), SERVER_MSGQUEUE_PUBSUB_NATS_URL: server.url });
     expect(refusal).toMatch(/_PASSWORD.*Authorization/);
     expect(refusal).not.toContain("wrong-secret");
+  });
+
+  test("logs in with a token in place of the URL's user", async () => {
+    const { port } = closing(await startNatsWith('authorization { token: "s3cret" }'));
+    expect(await (await open(nats(`nats://s3cret@127.0.0.1:${port}`))).pubSub.isConnected()).toBe(true);
+  });
+
+  test("with tls:// is refused a server without TLS", async () => {
+    expect(await refusalOf(nats(String(urls.SERVER_MSGQUEUE_PUBSUB_NATS_URL).replace("nats:", "tls:")))).toMatch(/tls/);
+  });
+
+  test.each([
+    ["127.0.0.1", true, /^started$/],
+    ["127.0.0.1", false, /self.signed certificate/],
+    ["localhost", true, /does not match/],
+  ])("at tls://127.0.0.1, with a certificate for %s (trusted: %p): %p", async (name, isTrusted, outcome) => {
+    const { certPath, keyPath } = identityOf(name);
+    const { port } = closing(await startNatsWith(`tls { cert_file: "${certPath}", key_file: "${keyPath}" }`));
+    const env = nats(`tls://127.0.0.1:${port}`, isTrusted ? { NODE_EXTRA_CA_CERTS: certPath } : {});
+    const starting = startFroe({ store: "postgres", env });
+    expect(await starting.then((froe) => froe.kill().then(() => "started"), String)).toMatch(outcome);
   });
 
   test("keeps installations with different prefixes apart", async () => {
