@@ -38,7 +38,7 @@ export function pageCases({ hatchet, owner, workerId }: Stage): void {
     ["/scheduled", "injected"],
     ["/webhooks", MARKUP],
     ["/rate-limits", MARKUP],
-    ["/nodes", "Alive"],
+    ["/nodes", "0–63"],
     ["/tokens", MARKUP],
     ["/connect", "is connected"],
   ];

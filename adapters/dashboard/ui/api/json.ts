@@ -1,7 +1,11 @@
 import type { UserJson } from "./types.ts";
 
+/** A member or an item that is a number, but no short integer. Reading a reply without one is many times quicker. */
+const DELICATE_NUMBER = /[:,[]\s*(-0|-?\d{16,}|-?\d+[.eE][\d.eE+-]+)\s*[,}\]]/;
+
 /** A number that a double would change, such as a 64-bit id, stays raw: `JSON.stringify` writes the same digits. */
 export function parseJson(text: string): unknown {
+  if (!DELICATE_NUMBER.test(text)) return JSON.parse(text);
   return JSON.parse(text, (_key, value: unknown, { source }: { source?: string }) =>
     typeof value === "number" && source && source !== String(value) ? JSON.rawJSON(source) : value,
   );

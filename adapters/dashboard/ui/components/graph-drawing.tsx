@@ -1,12 +1,21 @@
 import { Graph, layout } from "@dagrejs/dagre";
-import { Background, Controls, Handle, type Node, type NodeProps, Position, ReactFlow } from "@xyflow/react";
+import {
+  Background,
+  Controls,
+  Handle,
+  type Node,
+  type NodeProps,
+  Position,
+  ReactFlow,
+  useReactFlow,
+} from "@xyflow/react";
 import { Box } from "lucide-react";
-import { useMemo } from "react";
+import { useEffect, useMemo } from "react";
 import type { GraphProps, GraphTask } from "./graph.tsx";
 import { StatusIcon, toneOf } from "./status.tsx";
 
 const SIZE = { width: 164, height: 50 };
-const FIT = { maxZoom: 1, padding: 0.08 };
+const FIT = { maxZoom: 1, padding: "16px" } as const;
 
 type TaskNode = Node<{ task: GraphTask; isSelected: boolean }>;
 
@@ -43,10 +52,22 @@ export default function Drawing({ tasks, selectedId, onSelect }: GraphProps) {
       zoomOnScroll={false}
       preventScrolling={false}
     >
+      <Refit />
       <Background gap={16} />
       <Controls showInteractive={false} fitViewOptions={FIT} orientation="horizontal" />
     </ReactFlow>
   );
+}
+
+function Refit() {
+  const { fitView } = useReactFlow();
+  useEffect(() => {
+    // A frame later, the library has measured the new size too.
+    const sizes = new ResizeObserver(() => requestAnimationFrame(() => fitView(FIT)));
+    sizes.observe(document.querySelector(".graph") as Element);
+    return () => sizes.disconnect();
+  }, [fitView]);
+  return null;
 }
 
 function place(tasks: readonly GraphTask[]) {

@@ -10,9 +10,9 @@ import { SAMPLES } from "./connect-samples.ts";
 import { CreateToken } from "./tokens.tsx";
 
 export function ConnectPage() {
-  const { tlsStrategy } = useSession().addresses;
+  const { addresses, tenant } = useSession();
   const [token, setToken] = useState("PASTE_A_TOKEN");
-  const settings = `export HATCHET_CLIENT_TOKEN=${token}\nexport HATCHET_CLIENT_TLS_STRATEGY=${tlsStrategy}`;
+  const settings = `export HATCHET_CLIENT_TOKEN=${token}\nexport HATCHET_CLIENT_TLS_STRATEGY=${addresses.tlsStrategy}`;
   const languages = Object.entries(SAMPLES).map(([language, { file, code, commands }]) => [
     language,
     <div key={language} className="stack padded">
@@ -27,7 +27,8 @@ export function ConnectPage() {
           <div className="stack padded">
             <Code label="In the worker's shell" text={settings} />
             <p className="muted">
-              The token holds this server's address. Where Froe runs, <code>eval "$(froe env)"</code> sets the same.
+              The token holds this server's address. Where Froe runs,{" "}
+              <code>eval "$(froe env --tenant {tenant.slug})"</code> sets the same.
             </p>
           </div>
         </Card>

@@ -42,7 +42,7 @@ function Nodes({ cluster }: { cluster: Cluster }) {
       isMinor: true,
       cell: ({ grpcAddress }) => (grpcAddress ? <code>{grpcAddress}</code> : <Absent />),
     },
-    { name: "Partitions", kind: "wide", cell: ({ partitions }) => <Chips texts={partitions.map(String)} /> },
+    { name: "Partitions", kind: "wide", cell: ({ partitions }) => <Chips texts={stretchesOf(partitions)} /> },
     { name: "Last seen", kind: "number", isMinor: true, cell: ({ seenAt }) => <Relative at={seenAt} /> },
   ];
   return (
@@ -73,6 +73,13 @@ function Nodes({ cluster }: { cluster: Cluster }) {
       )}
     </>
   );
+}
+
+/** 0, 1, 2 and 7 become "0–2" and "7". */
+function stretchesOf(partitions: readonly number[]): string[] {
+  const sorted = partitions.toSorted((left, right) => left - right);
+  const stretches = Map.groupBy(sorted, (partition, index) => partition - index).values();
+  return Array.from(stretches, (stretch) => (stretch.length > 1 ? `${stretch[0]}–${stretch.at(-1)}` : `${stretch[0]}`));
 }
 
 function brokerOf({ kind, isUp }: Broker) {

@@ -15,7 +15,7 @@ import { formatCount, sentenceCase } from "../text/format.ts";
 import { RunTable } from "./runs/run-table.tsx";
 
 const WORKER = "/api/v1/workers/{id}";
-const ACTIONS_SHOWN = 60;
+const ACTIONS_SHOWN = 40;
 const TONES = { ACTIVE: "good", PAUSED: "warn", INACTIVE: "plain" } as const;
 const LANGUAGES = { GOLANG: "Go", PYTHON: "Python", TYPESCRIPT: "TypeScript", RUBY: "Ruby" };
 

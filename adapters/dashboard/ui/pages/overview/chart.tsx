@@ -92,10 +92,14 @@ function optionsOf(chart: ChartProps, frame: HTMLElement, onPoint: (at: number |
   return {
     width: frame.clientWidth,
     height: HEIGHT,
-    padding: [12, 12, 0, 0],
+    padding: [12, 16, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: false }, sync: { key: "overview" } },
-    scales: { y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, 2)] } },
+    scales: {
+      // Room for the outer halves of the first and last bars.
+      x: { range: (_plot, first, last) => [first - (last - first) / 100, last + (last - first) / 100] },
+      y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, 2)] },
+    },
     series: [{}, ...drawn],
     axes: [
       { ...AXIS, size: 26, space: 80, grid: { show: false }, values: (_plot, ticks) => tickLabels(ticks) },

@@ -35,6 +35,7 @@ function Activity() {
       <Loaded from={overview}>
         {(data) => (
           <div className="stack" aria-busy={overview.isPlaceholderData}>
+            <p className="muted">Runs created in this time, by their status now</p>
             <Totals overview={data} scope={scope} />
             <Trends overview={data} />
             <ByWorkflow overview={data} />

@@ -92,7 +92,7 @@ function Run({ details }: { details: RunDetails }) {
                 Timeline: <Timeline {...picking} />,
                 Children: hasChildren && <RunTable query={children} none="No child runs" />,
                 Stream: <Stream runId={id} tasks={tasks} />,
-                Trace: <Trace runId={id} isLive={isOpen(run.status)} />,
+                Trace: <Trace runId={id} tasks={tasks} />,
               }}
             />
           </Card>

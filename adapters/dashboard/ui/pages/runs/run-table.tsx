@@ -23,7 +23,7 @@ export const runColumns: Column<RunRow>[] = [
     name: "Workflow",
     cell: (run) => (
       <Link href={runHref(run.metadata.id)} className="name" title={run.workflowName}>
-        {run.workflowName}
+        {run.metadata.id === run.workflowRunExternalId ? run.workflowName : run.actionId}
       </Link>
     ),
   },
