@@ -2,6 +2,7 @@ import type { RequestListener } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { methodNotAllowed } from "hono/method-not-allowed";
+import { Allowance, type Holdings } from "../allowance/allowance.ts";
 import { servePage } from "../dashboard/serve-page.ts";
 import { admit } from "./access.ts";
 import { checkHost, PROTECTIVE_HEADERS } from "./browser.ts";
@@ -16,6 +17,7 @@ const API_PATHS = /^\/api(\/|$)/;
 
 export function createApiListener(services: Services): RequestListener {
   const app = new Hono();
+  const holdings: Holdings = new Map();
   app.use(
     methodNotAllowed({
       app,
@@ -24,7 +26,9 @@ export function createApiListener(services: Services): RequestListener {
     }),
   );
   for (const route of routes) {
-    app.on(route.method, route.path.replaceAll(/\{(\w+)\}/g, ":$1"), (context) => serve(route, context, services));
+    app.on(route.method, route.path.replaceAll(/\{(\w+)\}/g, ":$1"), (context) =>
+      serve(route, context, services, holdings),
+    );
   }
   app.get(OPENAPI_PATH, async () => Response.json((await import("./openapi.ts")).openApiDocument(routes)));
   app.notFound((context) => serveUnrouted(context, services));
@@ -44,15 +48,18 @@ function serveUnrouted(context: Context, { node }: Services): Response {
 }
 
 /** The caller is checked before anything else is read. */
-async function serve(route: Route, { req }: Context, services: Services): Promise<Response> {
+async function serve(route: Route, { req }: Context, services: Services, holdings: Holdings): Promise<Response> {
   const namedTenant = req.param("tenant") ?? req.query("tenant");
+  const admitted = await admit(route, req.raw, namedTenant, services);
+  // Anyone may name a tenant on a public route, so those share a room that is no tenant's.
+  using allowance = new Allowance(holdings, route.isPublic ? "public" : admitted.tenantId, "requests");
   const reply = await route.handle({
     ...services,
-    ...(await admit(route, req.raw, namedTenant, services)),
+    ...admitted,
     sql: services.database.reads,
     params: route.params ? parse(route.params, req.param()) : {},
     query: route.query ? readQuery(route.query, req.url) : {},
-    body: route.body ? await readBody(route.body, req.raw, services.edge.policy.messageBytesMax) : {},
+    body: route.body ? await readBody(route.body, req.raw, services.edge.policy.messageBytesMax, allowance) : {},
     request: req.raw,
   });
   if (reply instanceof Response) return reply;

@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { z } from "zod";
 import { Refusal } from "../../engine/refusal.ts";
 import { checkJsonObject, isJsonObject, jsonMembers } from "../../engine/text/json.ts";
+import { type Allowance, SMALL_MESSAGE_BYTES } from "../allowance/allowance.ts";
 import { Payload, payload } from "./payload.ts";
 
 export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
@@ -26,8 +27,9 @@ export async function readBody(
   schema: z.ZodObject,
   request: Request,
   bytesMax: number,
+  allowance: Allowance,
 ): Promise<Record<string, unknown>> {
-  const json = checkJsonObject((await readBytes(request, bytesMax)).toString(), "the body");
+  const json = checkJsonObject((await readBytes(request, bytesMax, allowance)).toString(), "the body");
   if (json === undefined) throw new Refusal("invalid", "the body must be a JSON object");
   const fields = jsonMembers(json)
     .filter(([name, text]) => Object.hasOwn(schema.shape, name) && text !== "null")
@@ -46,12 +48,14 @@ function parseField(name: string, text: string): unknown {
   });
 }
 
-export async function readBytes(request: Request, bytesMax: number): Promise<Buffer> {
+export async function readBytes(request: Request, bytesMax: number, allowance?: Allowance): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
     bytes += chunk.length;
     if (bytes > bytesMax) throw new Refusal("too_large", `the body is over the limit of ${bytesMax} bytes`);
+    if (bytes > SMALL_MESSAGE_BYTES)
+      allowance?.hold(Math.min(Number(request.headers.get("content-length") ?? bytesMax), bytesMax));
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);

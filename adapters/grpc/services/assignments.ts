@@ -1,4 +1,5 @@
 import type { Edge } from "../../../engine/edge/edge.ts";
+import type { WorkerSink } from "../../../engine/edge/worker-streams.ts";
 import type { Log } from "../../../engine/ports/log.ts";
 import type { WorkerMessage } from "../../../engine/workers/messages.ts";
 import type { Tracing } from "../../traces/tracing.ts";
@@ -7,25 +8,28 @@ import type { Dispatcher } from "../gen/services_pb.ts";
 import type { Handlers, ResponseStream } from "../transport/routes.ts";
 import { GrpcError } from "../transport/status.ts";
 import { assignedActionOf } from "../wire/assigned-action.ts";
+import { Backlog } from "./backlog.ts";
 import { workerIdOf } from "./workers.ts";
 
 /** The pace of the heartbeats that newer SDKs send themselves. */
 const HEARTBEAT_INTERVAL_MS = 4_000;
 
 export function assignmentHandlers(edge: Edge, log: Log, tracing?: Tracing): Handlers<typeof Dispatcher> {
-  /** It never waits for a slow reader: a worker's slots already bound what can be in flight to it. */
+  /** Slots alone do not bound what a stalled worker is sent: each task that times out or is cancelled frees one. */
   async function listenV2(request: { workerId: string }, actions: ResponseStream<AssignedAction>): Promise<void> {
     const { tenantId } = actions;
-    const close = await edge.workerStreams.open(tenantId, workerIdOf(request), (message, runtime) => {
+    const backlog = new Backlog(actions, ([message, runtime]: Parameters<WorkerSink>) => {
       try {
-        actions.send(
-          assignedActionOf(tenantId, tracing?.traced(message) ?? message, runtime.language === "typescript"),
-        );
+        return actions.send(assignedActionOf(tenantId, message, runtime.language === "typescript"));
       } catch (error) {
         if (!(error instanceof GrpcError)) throw error;
         failUnsendable(tenantId, message, error);
+        return false;
       }
     });
+    const close = await edge.workerStreams.open(tenantId, workerIdOf(request), (message, runtime) =>
+      backlog.send([tracing?.traced(message) ?? message, runtime]),
+    );
     await actions.ended;
     close();
   }

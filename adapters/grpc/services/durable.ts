@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { signalKey } from "../../../engine/durable/signal.ts";
-import type { DurableStream } from "../../../engine/edge/durable-streams.ts";
+import type { DurableMessage, DurableStream } from "../../../engine/edge/durable-streams.ts";
 import type { Edge } from "../../../engine/edge/edge.ts";
 import { checkId, isId } from "../../../engine/ids.ts";
 import { Refusal } from "../../../engine/refusal.ts";
@@ -11,6 +11,8 @@ import { conditionsOf } from "../wire/conditions.ts";
 import { base64Of, durableResponseOf, errorResponse, invocationOf, placeOf } from "../wire/durable.ts";
 import { triggerOf } from "../wire/trigger.ts";
 import { bytesOf } from "../wire/values.ts";
+import { Backlog } from "./backlog.ts";
+import { Unanswered } from "./unanswered.ts";
 import { checkWatchCount } from "./watch-limit.ts";
 
 const SIGNAL_POLL_INTERVAL_MS = 1_000;
@@ -18,11 +20,13 @@ const SIGNAL_POLL_INTERVAL_MS = 1_000;
 export function durableHandlers(edge: Edge): Handlers<typeof V1Dispatcher> {
   return {
     async durableTask(requests, responses) {
+      const backlog = new Backlog(responses, (message: DurableMessage) => responses.send(durableResponseOf(message)));
+      const unanswered = new Unanswered();
       const { stream, close } = edge.openDurableStream(responses.tenantId, (message) => {
         // Code may catch a step's error and go on, which a replay would not do if the step is in the log after all.
         if (message.kind === "error" && message.isTransient)
           responses.fail(new Refusal("unavailable", message.message));
-        else responses.send(durableResponseOf(message));
+        else backlog.send(message);
       });
       try {
         for await (const { message } of requests) {
@@ -30,13 +34,14 @@ export function durableHandlers(edge: Edge): Handlers<typeof V1Dispatcher> {
             if (message.case === "registerWorker")
               responses.send({ message: { case: "registerWorker", value: { workerId: message.value.workerId } } });
             // Not awaited, so that many tasks share a commit. It rejects only if its answer cannot be sent.
-            else responses.track(submitRequest(stream, message) ?? Promise.resolve());
+            else responses.track(unanswered.add(message, submitRequest(stream, message) ?? Promise.resolve()));
           } catch (error) {
             // SDKs wait for exactly one answer to a request, so a refusal is sent as one and the stream goes on.
             if (!(error instanceof Refusal && message.value && "invocationCount" in message.value)) throw error;
             responses.send(errorResponse(message.value, error.message));
           }
           await responses.drained();
+          await unanswered.room();
         }
       } finally {
         close();
@@ -66,6 +71,7 @@ export function durableHandlers(edge: Edge): Handlers<typeof V1Dispatcher> {
             if (!request || result === undefined) continue;
             awaited.delete(key);
             events.send({ taskId: request.taskId, signalKey: request.signalKey, data: bytesOf(result) });
+            await events.drained();
           }
         }
       }

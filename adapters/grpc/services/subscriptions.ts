@@ -2,13 +2,11 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import type { Edge } from "../../../engine/edge/edge.ts";
 import type { RunEvent } from "../../../engine/edge/run-events.ts";
-import { checkId, isId } from "../../../engine/ids.ts";
-import type { Cancel } from "../../../engine/ports/clock.ts";
+import { checkId } from "../../../engine/ids.ts";
 import type { Dispatcher } from "../gen/services_pb.ts";
 import { ResourceEventType, ResourceType, type WorkflowEventSchema } from "../gen/subscriptions_pb.ts";
 import type { Handlers } from "../transport/routes.ts";
-import { runEventOf } from "../wire/run-result.ts";
-import { checkWatchCount } from "./watch-limit.ts";
+import { ResultStream } from "./results.ts";
 
 const EVENT_TYPES = {
   created: ResourceEventType.STARTED,
@@ -19,36 +17,7 @@ const EVENT_TYPES = {
 
 export function subscriptionHandlers(edge: Edge, messageBytesMax: number): Handlers<typeof Dispatcher> {
   return {
-    async subscribeToWorkflowRuns(requests, results) {
-      let onAnswer = () => {};
-      const watches = new Map<string, Cancel>();
-      try {
-        for await (const { workflowRunId } of requests) {
-          const runId = workflowRunId.toLowerCase();
-          // One caller's malformed id must not end the stream that the whole process shares.
-          if (!isId(runId) || watches.has(workflowRunId)) continue;
-          const cancel = edge.results.watch(results.tenantId, runId, (run) => {
-            watches.delete(workflowRunId);
-            // SDKs match a result to its waiter by the id exactly as they wrote it.
-            results.send({ ...runEventOf(run, messageBytesMax), workflowRunId });
-            onAnswer();
-          });
-          watches.set(workflowRunId, cancel);
-          checkWatchCount(watches.size);
-          await results.drained();
-        }
-        // A client that has finished asking still gets its answers.
-        const answered = new Promise<void>((resolve) => {
-          onAnswer = () => {
-            if (watches.size === 0) resolve();
-          };
-        });
-        onAnswer();
-        await Promise.race([answered, results.ended]);
-      } finally {
-        for (const cancel of watches.values()) cancel();
-      }
-    },
+    subscribeToWorkflowRuns: (requests, results) => new ResultStream(edge, results, messageBytesMax).serve(requests),
     subscribeToWorkflowEvents({ workflowRunId = "", additionalMetaKey: key, additionalMetaValue: value = "" }, events) {
       const { tenantId, signal } = events;
       const emit = (event: RunEvent) =>

@@ -3,6 +3,7 @@ import { on } from "node:events";
 import type { OutgoingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import type { Message } from "@bufbuild/protobuf";
 import type { Log } from "../../../engine/ports/log.ts";
+import { Allowance, type Holdings, type MessageKind, SMALL_MESSAGE_BYTES } from "../../allowance/allowance.ts";
 import { decode, encode } from "./codec.ts";
 import { FrameReader, writeFrame } from "./frames.ts";
 import type { AnyResponse, Route } from "./routes.ts";
@@ -12,6 +13,12 @@ const RESPONSE_HEADERS = { ":status": 200, "content-type": "application/grpc", "
 const WITH_TRAILERS = { waitForTrailers: true, sendDate: false };
 /** A handler that reads slowly pauses the peer once this many chunks wait. */
 const UNREAD_CHUNKS_MAX = 16;
+const MESSAGE_KINDS: Record<string, MessageKind> = {
+  "/Dispatcher/SendStepActionEvent": "reports",
+  "/Dispatcher/SendBatchActionEvent": "reports",
+  "/v1.V1Dispatcher/DurableTask": "reports",
+  "/v1.AdminService/GetRunDetails": "run details",
+};
 
 export interface CallSettings {
   messageBytesMax: number;
@@ -33,18 +40,36 @@ export function isGone(stream: ServerHttp2Stream): boolean {
 export class Call {
   readonly #frames: FrameReader;
   #finished = false;
+  /** Made at the first large message. */
+  #allowance: Allowance | undefined;
+  /** A cancelled call's command stays in memory until it is answered. */
+  #isInHandler = false;
 
   constructor(
     readonly stream: ServerHttp2Stream,
     private readonly route: Route,
     encoding: string | undefined,
     private readonly settings: CallSettings,
+    private readonly tenantId: string,
+    private readonly holdings: Holdings,
   ) {
-    this.#frames = new FrameReader(encoding, settings.messageBytesMax);
+    this.#frames = new FrameReader(encoding, settings.messageBytesMax, this);
   }
 
   get isOver(): boolean {
     return this.#finished || isGone(this.stream);
+  }
+
+  /** Counts a large message against the tenant until the call is over. Throws if the tenant has no room. */
+  hold(bytes: number): void {
+    if (bytes <= SMALL_MESSAGE_BYTES || isGone(this.stream)) return;
+    if (!this.#allowance) {
+      this.#allowance = new Allowance(this.holdings, this.tenantId, MESSAGE_KINDS[this.route.path] ?? "requests");
+      this.stream.on("close", () => {
+        if (!this.#isInHandler) this.#allowance?.release();
+      });
+    }
+    this.#allowance.hold(bytes);
   }
 
   /** Hands over the call's only request once the peer has finished sending. A throw fails the call. */
@@ -66,10 +91,12 @@ export class Call {
         if (bytes && this.#frames.next()) throw notOneRequest();
         this.#frames.finish();
         if (!bytes) throw notOneRequest();
+        this.#isInHandler = this.route.kind === "unary";
         onRequest(decode(this.route.input, bytes));
       } catch (error) {
         this.fail(error);
       }
+      bytes = undefined;
     });
   }
 
@@ -78,6 +105,7 @@ export class Call {
       this.#frames.push(chunk);
       for (let bytes = this.#frames.next(); bytes && !signal.aborted; bytes = this.#frames.next()) {
         yield decode(this.route.input, bytes);
+        this.#allowance?.release();
       }
     }
     this.#frames.finish();
@@ -85,9 +113,12 @@ export class Call {
 
   /** Sends a unary call's response and its OK. */
   reply(response: AnyResponse): void {
+    this.#leaveHandler();
     if (this.isOver) return;
     try {
       const frame = this.#frame(response);
+      // Only a read may be refused once served. Other responses are about as large as their requests.
+      if (MESSAGE_KINDS[this.route.path] === "run details") this.hold(frame.length);
       this.sendHeaders();
       this.#finish(OK_TRAILERS, frame);
     } catch (error) {
@@ -109,10 +140,16 @@ export class Call {
 
   fail(error: unknown): void {
     const trailers = errorTrailers(error, this.route.path, this.settings.log);
+    this.#leaveHandler();
     if (this.isOver) return;
     if (this.stream.headersSent) this.#finish(trailers);
     else refuseCall(this.stream, trailers);
     this.#finished = true;
+  }
+
+  #leaveHandler(): void {
+    this.#isInHandler = false;
+    if (this.#allowance && isGone(this.stream)) this.#allowance.release();
   }
 
   #frame(response: AnyResponse): Buffer {

@@ -1,6 +1,5 @@
 import { Buffer } from "node:buffer";
 import { gunzipSync } from "node:zlib";
-import { type Allowance, SMALL_MESSAGE_BYTES } from "./allowance.ts";
 import { GrpcError } from "./status.ts";
 
 /** A frame is a flag that says "compressed", a 32-bit length, and the message. */
@@ -29,7 +28,8 @@ export class FrameReader {
   constructor(
     private readonly encoding: string | undefined,
     private readonly messageBytesMax: number,
-    private readonly allowance?: Allowance,
+    /** Hears a message's size before its memory is taken, and may throw. */
+    private readonly holder?: { hold(bytes: number): void },
   ) {}
 
   push(chunk: Buffer): void {
@@ -43,7 +43,7 @@ export class FrameReader {
     const held = this.#chunks.length === 1 ? (this.#chunks[0] ?? NO_BYTES) : Buffer.concat(this.#chunks);
     const length = held.readUInt32BE(1);
     if (length > this.messageBytesMax) throw tooLarge(`The request is ${length} bytes`, this.messageBytesMax);
-    this.allowance?.hold(length);
+    this.holder?.hold(length);
     const end = PREFIX_BYTES + length;
     if (held.length < end) {
       this.#hold(held, end);
@@ -53,7 +53,7 @@ export class FrameReader {
     const message = held.subarray(PREFIX_BYTES, end);
     if (held[0] === 0) return message;
     const inflated = this.#inflate(held[0], message);
-    this.allowance?.hold(inflated.length);
+    this.holder?.hold(inflated.length);
     return inflated;
   }
 
@@ -73,24 +73,31 @@ export class FrameReader {
     if (this.encoding !== "gzip") {
       throw new GrpcError("UNIMPLEMENTED", `Compression "${this.encoding ?? "identity"}" is not supported. Use gzip.`);
     }
+    if (message.length < GZIP_SIZE_BYTES) throw notGzip();
+    this.holder?.hold(Math.min(claimedBytes(message), this.messageBytesMax));
     try {
-      // With no room, a large message is refused before the work of inflating it.
-      const maxOutputLength = this.allowance?.admitsLarge === false ? SMALL_MESSAGE_BYTES : this.messageBytesMax;
-      return gunzipSync(message, { chunkSize: inflateChunkBytes(message), maxOutputLength });
+      return gunzipSync(message, { chunkSize: inflateChunkBytes(message), maxOutputLength: this.messageBytesMax });
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") {
-        if (this.allowance?.admitsLarge === false) throw this.allowance.refusal();
         throw tooLarge("The request is too large once inflated", this.messageBytesMax);
       }
-      throw new GrpcError("INVALID_ARGUMENT", "The request is not valid gzip.");
+      throw notGzip();
     }
   }
 }
 
-/** zlib allocates 16 KiB a call unless told otherwise. Gzip ends with the inflated size, trusted here only as a hint. */
+/** Gzip ends with the inflated size, trusted here only as a hint. */
+function claimedBytes(gzip: Buffer): number {
+  return gzip.readUInt32LE(gzip.length - GZIP_SIZE_BYTES);
+}
+
+/** zlib allocates 16 KiB a call unless told otherwise. */
 function inflateChunkBytes(gzip: Buffer): number {
-  const claimedBytes = gzip.readUInt32LE(gzip.length - GZIP_SIZE_BYTES);
-  return Math.min(Math.max(claimedBytes + 1, gzip.length, INFLATE_CHUNK_BYTES_MIN), INFLATE_CHUNK_BYTES_MAX);
+  return Math.min(Math.max(claimedBytes(gzip) + 1, gzip.length, INFLATE_CHUNK_BYTES_MIN), INFLATE_CHUNK_BYTES_MAX);
+}
+
+function notGzip(): GrpcError {
+  return new GrpcError("INVALID_ARGUMENT", "The request is not valid gzip.");
 }
 
 function tooLarge(subject: string, messageBytesMax: number): GrpcError {

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
+import type { Holdings } from "../../allowance/allowance.ts";
 import { type Authenticate, bearerToken, invalidToken } from "./bearer.ts";
 import { Call, type CallSettings, isGone, refuseCall } from "./call.ts";
 import type { Connection } from "./connections.ts";
@@ -15,6 +16,7 @@ export interface RouterOptions extends CallSettings {
 export class Router {
   readonly #routes: Map<string, Route>;
   readonly #openStreams = new Set<OpenStream>();
+  readonly #holdings: Holdings = new Map();
   #closing = false;
 
   constructor(private readonly options: RouterOptions) {
@@ -73,7 +75,7 @@ export class Router {
     const route = this.#routes.get(headers[":path"] ?? "");
     if (!route) throw new GrpcError("UNIMPLEMENTED", `The method ${headers[":path"]} is not implemented.`);
     if (isGone(stream)) return;
-    const call = new Call(stream, route, headers["grpc-encoding"]?.toString(), this.options);
+    const call = new Call(stream, route, headers["grpc-encoding"]?.toString(), this.options, tenantId, this.#holdings);
     switch (route.kind) {
       case "unary":
         call.readOne((request) => answer(call, route.handler(request, tenantId)));
