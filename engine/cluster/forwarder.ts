@@ -2,7 +2,7 @@ import { type Command, isUpkeep, weighCommand } from "../commands.ts";
 import type { IdMint } from "../ids.ts";
 import { limits } from "../limits.ts";
 import type { Announce } from "../messaging/announce.ts";
-import { type Outcome, refused } from "../partition/outcome.ts";
+import { type Outcome, OVERLOADED, refused } from "../partition/outcome.ts";
 import { partitionOf } from "../partition/partitions.ts";
 import type { Timebase } from "../partition/timebase.ts";
 import type { Cancel, Clock } from "../ports/clock.ts";
@@ -55,7 +55,7 @@ export class Forwarder {
     const { clock, time } = this.#parts;
     const bytesInFlight = this.#bytesByTenant.get(tenantId) ?? 0;
     if (bytesInFlight >= limits.inboxBytesPerTenant && !isUpkeep(command)) {
-      settle(refused("overloaded", "too many of this tenant's commands are waiting: try again shortly"));
+      settle(OVERLOADED);
       return;
     }
     const lane = this.#lanes.get(tenantId) ?? { parcels: [], state: "idle" };

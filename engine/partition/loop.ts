@@ -10,7 +10,7 @@ import { Batch } from "./batch.ts";
 import type { Request } from "./decide.ts";
 import { fateOf, refusalAfter } from "./failed-batch.ts";
 import { Inbox, type Pending, pending } from "./inbox.ts";
-import { refused } from "./outcome.ts";
+import { OVERLOADED } from "./outcome.ts";
 import { Owned } from "./owned.ts";
 import type { Timebase } from "./timebase.ts";
 
@@ -75,7 +75,7 @@ export class PartitionLoop {
     if (!this.#owned.holds(tenantId)) {
       settle(undefined);
     } else if (!this.#inbox.hasRoomFor(request)) {
-      settle(refused("overloaded", "too many of this tenant's commands are waiting: try again shortly"));
+      settle(OVERLOADED);
     } else {
       this.#inbox.add(request);
       this.#takeInboxBy(command.type === "task.started" ? this.#parts.time.nowMs() + STARTED_DELAY_MS : 0);

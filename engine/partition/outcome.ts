@@ -1,3 +1,4 @@
+import { limits } from "../limits.ts";
 import { Refusal, type RefusalCode } from "../refusal.ts";
 import { NOT_LOADED } from "../state/ledger.ts";
 import type { Tenant } from "../state/tenant.ts";
@@ -20,3 +21,8 @@ export function outcomeOf(tenant: Tenant, type: string, change: () => unknown): 
 export function refused(code: RefusalCode, message: string): Outcome {
   return { refusal: { code, message } };
 }
+
+export const OVERLOADED = refused(
+  "overloaded",
+  `this tenant's commands are waiting past the limit of ${limits.inboxBytesPerTenant / 2 ** 20} MiB: try again shortly`,
+);
