@@ -34,7 +34,7 @@ export function durableHandlers(edge: Edge): Handlers<typeof V1Dispatcher> {
             if (message.case === "registerWorker")
               responses.send({ message: { case: "registerWorker", value: { workerId: message.value.workerId } } });
             // Not awaited, so that many tasks share a commit. It rejects only if its answer cannot be sent.
-            else responses.track(unanswered.add(message, submitRequest(stream, message) ?? Promise.resolve()));
+            else responses.track(unanswered.add(message, submitRequest(stream, message)));
           } catch (error) {
             // SDKs wait for exactly one answer to a request, so a refusal is sent as one and the stream goes on.
             if (!(error instanceof Refusal && message.value && "invocationCount" in message.value)) throw error;

@@ -9,7 +9,8 @@ export class Unanswered {
   #bytes = 0;
   #onAnswer = () => {};
 
-  add(request: unknown, answering: Promise<void>): Promise<void> {
+  add(request: unknown, answering: Promise<void> | undefined): Promise<void> {
+    if (!answering) return Promise.resolve();
     const bytes = REQUEST_BYTES + roughBytes(request);
     this.#bytes += bytes;
     return answering.finally(() => {
