@@ -18,13 +18,21 @@ export function note(...lines: Line[]): void {
   write(process.stderr, lines);
 }
 
+const lastWrites = new Map<NodeJS.WriteStream, Promise<unknown>>();
+
+/** An exit drops what a pipe has not yet taken. Bun calls an empty write back at once, so that cannot stand in. */
+export async function flushOutput(): Promise<void> {
+  await Promise.all(lastWrites.values());
+}
+
 /** All that commands print passes here, so no text can carry a control character to the terminal. */
 function write(stream: NodeJS.WriteStream, lines: Line[]): void {
   const render = (span: Span) => {
     const text = escapeControls(textOf(span));
     return typeof span !== "string" && span.style ? styleText(span.style, text, { stream }) : text;
   };
-  stream.write(lines.map((line) => `${[line].flat().map(render).join("")}\n`).join(""));
+  const text = lines.map((line) => `${[line].flat().map(render).join("")}\n`).join("");
+  if (text !== "") lastWrites.set(stream, new Promise((done) => stream.write(text, done)));
 }
 
 const textOf = (span: Span) => (typeof span === "string" ? span : span.text);

@@ -21,7 +21,7 @@ import { addTenantCommands } from "./commands/tenant.ts";
 import { addTokenCommands } from "./commands/token.ts";
 import { CommandFailure, EXIT_CODES, exitCodesHelp } from "./exit-codes.ts";
 import { addExamples } from "./help.ts";
-import { note, print } from "./output.ts";
+import { flushOutput, note, print } from "./output.ts";
 import { isSidecarCall, runSidecar } from "./sidecar.ts";
 
 /** Runs one command to its end and returns the exit code. */
@@ -34,7 +34,7 @@ export async function runCli(args: string[]): Promise<number> {
   } catch (error) {
     return report(error);
   } finally {
-    await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+    await flushOutput();
   }
 }
 

@@ -29,8 +29,7 @@ export function commandLog(settings: Settings): Log {
 }
 
 /** Leaves the schema as it is. */
-export async function openBareSession(command: Command): Promise<Session> {
-  const settings = settingsOf(command);
+export async function openBareSession(command: Command, settings = settingsOf(command)): Promise<Session> {
   const channel = await openOperationChannel(settings, commandLog(settings));
   return {
     settings,

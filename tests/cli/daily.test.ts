@@ -65,6 +65,17 @@ test("input comes from a flag, a file or standard input, and numbers keep their 
   expect(fromFlag).toMatchObject({ code: 0, stdout: '{\n  "n": 12345678901234567890,\n  "x": 1.10\n}\n' });
 });
 
+test("output that is larger than a pipe holds arrives whole", async () => {
+  const input = { text: "x".repeat(3_000_000) };
+  const { stdout } = await froe.cli("run", "echo", "--input", `@${fileOf(JSON.stringify(input))}`, "--json");
+  expect(JSON.parse(stdout).input).toEqual(input);
+});
+
+test("a misspelt variable is named once", async () => {
+  const { stderr } = await runFroe(["workflows", "--data-dir", froe.dataDir], { env: { FROE_DATADIR: "data" } });
+  expect(stderr.match(/FROE_DATADIR/g)).toHaveLength(1);
+});
+
 test("a failed run has its exit code, and its text reaches no terminal raw", async () => {
   const env = { ...froe.sdkEnv, HATCHET_CLIENT_NAMESPACE: "Team" };
   const waited = await runFroe(["run", "broken", "--wait", "--metadata", `note=${UNRULY}`], { env });

@@ -4,7 +4,7 @@ import type { Result } from "../../doctor/examine.ts";
 import { withInstalledService } from "../../service/discovery.ts";
 import { jsonOption } from "../arguments.ts";
 import { addExamples } from "../help.ts";
-import { print } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { addSettingFlags, SERVER_FLAGS, sourcesOf } from "../setting-flags.ts";
 
 export function addDoctorCommand(program: Command): void {
@@ -25,7 +25,7 @@ async function doctor({ json }: { json?: boolean }, command: Command): Promise<v
     results.push(result);
     if (!json) print(`${result.level.padEnd(7)}  ${result.check.padEnd(12)}  ${result.message}`);
   }
-  if (json) print(JSON.stringify(results));
+  if (json) printJson(results);
   const count = results.filter(({ level }) => level === "problem").length;
   if (count > 0) throw new Refusal("failed_precondition", `Found ${count} ${count === 1 ? "problem" : "problems"}.`);
 }

@@ -96,7 +96,7 @@ async function localAccess(command: Command): Promise<Access> {
   );
   if (!DATABASE_URL && !(await serverIsRunning(FROE_DATA_DIR))) throw noServer;
 
-  await using session = await openBareSession(command);
+  await using session = await openBareSession(command, settings);
   const isSetUp = (await session.call("migrationStatus")).some(({ state }) => state !== "pending");
   const announced = isSetUp && (await session.call("announcedAddresses", readNodeId(FROE_DATA_DIR) ?? null));
   if (!announced) throw noServer;
