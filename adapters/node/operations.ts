@@ -40,6 +40,7 @@ export function operationsOn(database: Database) {
     listTenants: () => listTenants(sql),
     listTokens: () => listTokens(sql),
     revokeToken: (id: string) => revokeToken(sql, id),
+    storeKind: async () => database.kind,
 
     createToken: async (token: { tenantId: string; name: string; lifeMs: number }, addresses: Addresses) =>
       signed(sql, await createToken(sql, token), addresses),

@@ -89,6 +89,14 @@ test("env finds a Postgres node by its database alone or its folder alone, and q
   }
 });
 
+test("backup does not take the embedded store of a folder whose server runs on Postgres", async () => {
+  await using froe = await startFroe({ store: "postgres" });
+  expect(await runFroe(["backup", "nightly.froe", "--data-dir", froe.dataDir])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("runs on Postgres. To back that up, add --database-url."),
+  });
+});
+
 test("version and help need no database", async () => {
   expect(await runFroe(["version"])).toEqual({ code: 0, stdout: `froe ${manifest.version}\n`, stderr: "" });
   expect((await runFroe(["serve", "--help"])).stdout).toMatch(/--grpc-port <port>.*SERVER_TLS_STRATEGY/s);

@@ -1,10 +1,13 @@
 import { statSync } from "node:fs";
 import { constants } from "node:os";
+import { resolve } from "node:path";
 import process from "node:process";
 import type { Command } from "commander";
 import type { Log } from "../../../engine/ports/log.ts";
+import { Refusal } from "../../../engine/refusal.ts";
 import type { OnProgress, Summary } from "../../backup/progress.ts";
 import type { DatabaseLocation } from "../../database/database.ts";
+import { connectToServer } from "../../node/control-socket.ts";
 import { locationOf } from "../../node/storage.ts";
 import { addExamples } from "../help.ts";
 import { note, print, toTheSecond } from "../output.ts";
@@ -22,8 +25,7 @@ export function addBackupCommands(program: Command): void {
     .description("Write everything in the store to one file, while the server goes on")
     .argument("<file>", "It is replaced once the backup is whole. It holds secrets, so only you can read it.")
     .action(async (file: string, _options: unknown, command: Command) => {
-      const { backUp } = await import("../../backup/back-up.ts");
-      const { rows } = await run(backUp, file, command);
+      const { rows } = await run(backUpStoreInUse, file, command);
       print(`Backed up ${counted(rows)} to ${file} (${Math.ceil(statSync(file).size / 1e5) / 10} MB).`);
     });
 
@@ -44,6 +46,23 @@ export function addBackupCommands(program: Command): void {
     "Restore into a new data folder": "froe restore nightly.froe --data-dir restored",
     "Move to a Postgres server": "froe restore nightly.froe --database-url postgres://froe@db/froe",
   });
+}
+
+/** After a move to Postgres, the data folder still holds the old store, and a backup of that would look like success. */
+const backUpStoreInUse: Transfer = async (location, ...rest) => {
+  if (location.kind === "embedded" && (await storeOfServerIn(location.dataDir)) === "postgres") {
+    const message = `The server in ${resolve(location.dataDir)} runs on Postgres. To back that up, add --database-url.`;
+    throw new Refusal("invalid", message);
+  }
+  const { backUp } = await import("../../backup/back-up.ts");
+  return await backUp(location, ...rest);
+};
+
+/** A server that does not answer is no reason to go without a backup. */
+function storeOfServerIn(dataDir: string): Promise<unknown> {
+  return connectToServer(dataDir)
+    .then((server) => server?.perform({ name: "storeKind", args: [] }).finally(server.close))
+    .catch(() => undefined);
 }
 
 async function run(transfer: Transfer, file: string, command: Command): Promise<Summary> {
