@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { Refusal } from "../../engine/refusal.ts";
 import { DEFAULT_DATA_DIR } from "../config/groups/storage.ts";
 import type { Sources } from "../config/load-settings.ts";
+import { tryLock } from "../database/file-lock.ts";
 import { SERVICE } from "./layout.ts";
 
 type Paths = Pick<typeof SERVICE, "envFile" | "dataDir">;
@@ -17,11 +18,11 @@ export function withServiceDefaults(sources: Sources, service: Paths = SERVICE):
  * A command that names no store means the installed service's, unless a server runs in the working folder. A folder
  * that a trial left behind must not win: a backup would silently be of the wrong store.
  */
-export function withInstalledService(sources: Sources, service: Paths = SERVICE): Sources {
+export function withInstalledService(sources: Sources, service: Paths = SERVICE, trialDir = DEFAULT_DATA_DIR): Sources {
   const { flags = {}, env = {}, envFile } = sources;
   const namesStore = ["FROE_DATA_DIR", "DATABASE_URL"].some((name) => flags[name] !== undefined || env[name]?.trim());
   const isInstalled = existsSync(dirname(service.envFile)) && existsSync(service.dataDir);
-  if (namesStore || envFile !== undefined || !isInstalled || existsSync(resolve(DEFAULT_DATA_DIR, "control.sock"))) {
+  if (namesStore || envFile !== undefined || !isInstalled || hasServer(trialDir)) {
     return withServiceDefaults(sources, service);
   }
   try {
@@ -34,4 +35,11 @@ export function withInstalledService(sources: Sources, service: Paths = SERVICE)
     );
   }
   return withServiceDefaults({ ...sources, envFile: service.envFile }, service);
+}
+
+/** A server that was killed leaves its socket behind, but not its lock. */
+function hasServer(dataDir: string): boolean {
+  if (!existsSync(resolve(dataDir, "control.sock"))) return false;
+  using lock = tryLock(resolve(dataDir, "lock"));
+  return lock === undefined;
 }

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadSettings, type Sources } from "../../adapters/config/load-settings.ts";
+import { lockDataDir } from "../../adapters/database/data-dir-lock.ts";
 import { withInstalledService, withServiceDefaults } from "../../adapters/service/discovery.ts";
 import { tempDir } from "../support/temp.ts";
 
@@ -29,6 +30,15 @@ test.each<[string, Sources, string]>([
   ["another env file", { envFile: otherFile }, "./froe-data"],
 ])("a command that names %s gets nothing of the service's", (_, sources, dataDir) => {
   expect(storeOf(withInstalledService(sources, service))).toEqual([dataDir, 8080]);
+});
+
+test("a server in the working folder comes before the service, but not once it has been killed", () => {
+  const trialDir = tempDir("trial");
+  const lock = lockDataDir(trialDir);
+  writeFileSync(join(trialDir, "control.sock"), "");
+  expect(storeOf(withInstalledService({}, service, trialDir))).toEqual(["./froe-data", 8080]);
+  lock.release();
+  expect(storeOf(withInstalledService({}, service, trialDir))).toEqual([service.dataDir, 9000]);
 });
 
 test("without a service, a command uses the working folder", () => {
