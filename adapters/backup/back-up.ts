@@ -2,7 +2,6 @@ import { lstatSync, statSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import type { Log } from "../../engine/ports/log.ts";
-
 import { type Database, type DatabaseLocation, openDatabase } from "../database/database.ts";
 import { copyLiveFolder } from "../database/embedded/copy-folder.ts";
 import { layoutOf } from "../database/embedded/layout.ts";

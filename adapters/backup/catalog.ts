@@ -1,4 +1,4 @@
-import type { TransactionSql } from "postgres";
+import type { Sql, TransactionSql } from "postgres";
 
 /** Names are as they are stored, and `identifier` and `type` are ready for SQL. */
 export interface Table {
@@ -29,6 +29,12 @@ export async function readTables(sql: TransactionSql): Promise<Table[]> {
     from pg_class where relnamespace = 'froe'::regnamespace and relkind = 'r' and relpersistence = 'p'
     order by relname`;
   return tables.filter(({ name }) => !LEFT_BEHIND.includes(name));
+}
+
+export async function readTableIdentifiers(sql: Sql): Promise<string[]> {
+  const tables = await sql<{ identifier: string }[]>`
+    select format('froe.%I', tablename) as identifier from pg_tables where schemaname = 'froe' order by tablename`;
+  return tables.map(({ identifier }) => identifier);
 }
 
 export async function readSequences(sql: TransactionSql): Promise<Record<string, string>> {

@@ -2,7 +2,7 @@ import type { TransactionSql } from "postgres";
 import type { Database } from "../database/database.ts";
 import { inLongTransaction } from "../database/long-transaction.ts";
 import { readLedger, thisRelease } from "../database/migrate.ts";
-import { readSequences, readTables, type Table } from "./catalog.ts";
+import { readSequences, readTableIdentifiers, readTables, type Table } from "./catalog.ts";
 import { type Header, LINE_BYTES_MAX, type TableHead } from "./format.ts";
 import type { OnProgress, Summary } from "./progress.ts";
 import { writeBackupFile } from "./write-file.ts";
@@ -11,9 +11,12 @@ const PAGES_PER_STEP = 512;
 const PIECE_BYTES = 256 * 1024;
 const FIXED_VALUE_BYTES = 40;
 
-/** None of these takes the snapshot. The lock keeps a migration out, which could empty a table that it rewrites. */
-const PREPARE = `
-  lock table froe.migration in share mode;
+/**
+ * None of these takes the snapshot, to which a table that is rewritten later can look empty. The first lock keeps a
+ * migration out, and the second an operator's rewrite, as by CLUSTER or pg_repack.
+ */
+const prepare = (identifiers: string[]) => `
+  lock table froe.migration in share mode; lock table ${identifiers.join(", ")} in access share mode;
   set local datestyle = 'ISO'; set local intervalstyle = 'postgres'; set local timezone = 'UTC';
   set local bytea_output = 'hex'; set local extra_float_digits = 3;
   set local enable_seqscan = off; set local jit = off`;
@@ -21,8 +24,9 @@ const PREPARE = `
 /** Writes one snapshot of the database to `path`. */
 export async function dump(database: Database, path: string, onProgress?: OnProgress): Promise<Summary> {
   if ((await readLedger(database.reads)).length === 0) throw new Error("the database holds no Froe data");
+  const identifiers = await readTableIdentifiers(database.reads);
   return await inLongTransaction(database, "isolation level repeatable read read only", async (sql) => {
-    await sql.unsafe(PREPARE).simple();
+    await sql.unsafe(prepare(identifiers)).simple();
     const header = await readHeader(sql);
     const tables = await readTables(sql);
     const pageCount = tables.reduce((sum, table) => sum + table.pageCount, 0);

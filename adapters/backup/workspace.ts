@@ -13,7 +13,7 @@ export function workspaceBeside(file: string): { path: string } & Disposable {
   mkdirSync(path, { recursive: true, mode: 0o700 });
   const stats = lstatSync(path);
   const names = readdirSync(path);
-  const isPrivate = stats.isDirectory() && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0;
+  const isPrivate = stats.isDirectory() && stats.uid === process.geteuid?.() && (stats.mode & 0o077) === 0;
   if (!isPrivate || (names.length > 0 && !names.includes(LOCK_NAME))) throw new Error(`${path} is in the way`);
 
   const lock = tryLock(join(path, LOCK_NAME));

@@ -1,5 +1,14 @@
 import { beforeAll, describe, expect, test } from "bun:test";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
+import {
+  chownSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmdirSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { backUp } from "../../adapters/backup/back-up.ts";
@@ -9,9 +18,11 @@ import { workspaceBeside } from "../../adapters/backup/workspace.ts";
 import { writeBackupFile } from "../../adapters/backup/write-file.ts";
 import type { DatabaseLocation } from "../../adapters/database/database.ts";
 import { migrate, migrationStatus, type Release, thisRelease } from "../../adapters/database/migrate.ts";
+import { actAsOwnerOf } from "../../adapters/service/folder-owner.ts";
 import { failureOf, locations, open, releaseAfter } from "../database/support.ts";
 import { Random } from "../support/random.ts";
 import { tempDir } from "../support/temp.ts";
+import { eventually } from "../support/wait.ts";
 import { linesOf, newPath, rowsByTable, silent } from "./support.ts";
 
 const older = releaseAfter(
@@ -153,6 +164,39 @@ test("a backup replaces its file only when it is whole, and clears only its own 
   await backUp(source, file, silent);
   expect(rowsByTable(file)).toEqual(rowsByTable(path));
   expect(readdirSync(dirname(file))).toEqual(["backup.froe"]);
+});
+
+test("a table that is rewritten as a backup begins loses no row", async () => {
+  const location = await locations.postgres();
+  await using database = await open(location);
+  const sql = database.reads;
+  await migrate(database);
+  await sql`insert into froe.workflow_version values (gen_random_uuid(), 'kept', gen_random_uuid(), '{}')`;
+  const file = newPath();
+  const [backingUp] = await sql.begin(async (rewriter) => {
+    // Holds the backup up before it reaches the later table.
+    await rewriter`lock table froe.lease`;
+    const backingUp = backUp(location, file, silent);
+    await eventually(async () =>
+      expect(await sql`select from pg_locks where relation = 'froe.lease'::regclass and not granted`).toHaveLength(1),
+    );
+    // Like pg_repack, this leaves a table that is empty to any earlier snapshot.
+    await rewriter`alter table froe.workflow_version alter body type text using body || ''`;
+    return [backingUp];
+  });
+  await backingUp;
+  expect(rowsByTable(file).workflow_version).toHaveLength(1);
+});
+
+const NOBODY = 65_534;
+
+test.if(process.geteuid?.() === 0)("root can back up while it acts as a folder's owner, as in an upgrade", () => {
+  const dataDir = tempDir("state");
+  chownSync(dataDir, NOBODY, NOBODY);
+  using asOwner = new DisposableStack();
+  asOwner.defer(actAsOwnerOf(dataDir));
+  using workspace = workspaceBeside(join(dataDir, "before-upgrade.froe"));
+  expect(statSync(workspace.path).uid).toBe(NOBODY);
 });
 
 test("the embedded store is backed up before an upgrade, and is not upgraded if that fails", async () => {
