@@ -63,6 +63,11 @@ export class PartitionLoop {
     return Array.from(this.#owned.seats(), ({ tenant }) => tenant.id);
   }
 
+  /** No row with an earlier id is still on its way to the store. */
+  get storedUntilMs(): number {
+    return this.#isBusy ? this.#surroundings.nowMs : this.#parts.time.nowMs();
+  }
+
   /** False also when this node cannot tell. */
   knowsAsUnfinished(tenantId: string, runId: string): boolean {
     const run = this.#owned.tenant(tenantId)?.tables.runs.committed(runId);

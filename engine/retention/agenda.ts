@@ -47,11 +47,12 @@ export class Agenda {
     for (const tenantId of tenantIds.difference(this.#tenantIds)) this.#begin(tenantId, nowMs);
   }
 
-  due(nowMs: number, countMax: number): Stretch[] {
+  /** A cursor stops short of `storedUntilMs`, or a slow commit would land behind it. */
+  due(nowMs: number, storedUntilMs: number, countMax: number): Stretch[] {
     const due: Stretch[] = [];
     for (const stretch of this.#stretches) {
       if (stretch.dueAtMs > nowMs) continue;
-      if (stretch.role === "cursor") stretch.throughKey = this.#cutoffId(nowMs);
+      if (stretch.role === "cursor") stretch.throughKey = this.#cutoffId(nowMs, storedUntilMs);
       if (due.push(stretch) === countMax) break;
     }
     return due;
@@ -112,7 +113,7 @@ export class Agenda {
   }
 
   /** A beat later than the period, so that a quick run has expired by the time that it is met. */
-  #cutoffId(nowMs: number): string {
-    return firstIdAt(nowMs - this.#rhythm.periodMs - this.#rhythm.beatMs);
+  #cutoffId(nowMs: number, latestMs = nowMs): string {
+    return firstIdAt(Math.min(latestMs, nowMs - this.#rhythm.periodMs - this.#rhythm.beatMs));
   }
 }
