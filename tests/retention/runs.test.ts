@@ -80,6 +80,22 @@ describe("a finished run", () => {
     expect(world.archive.listCount).toBe(0);
   });
 
+  test("whose commit took longer than the period goes without waiting for a lap", async () => {
+    const world = await World.create({ retentionMs: 3_000 });
+    await world.workflow("job");
+    const worker = await world.worker();
+    const { database, clock } = world;
+    const commit = database.commit.bind(database);
+    database.commit = (changes) => {
+      database.commit = commit;
+      return new Promise((resolve) => clock.after(8_000, () => resolve(commit(changes))));
+    };
+    await world.trigger("job");
+    await worker.complete(worker.takeOne());
+    await world.advance(20_000);
+    expect(storedIds(world)).toEqual([]);
+  });
+
   test("that SQL asked for long ago, behind the cursor, goes with the next lap", async () => {
     const { world, worker, finish } = await startPlain();
     const { workflowId } = world.run(await finish());
