@@ -10,8 +10,12 @@ const NEW_WORK = new Set<CommandType>(["runs.trigger", "events.push", "schedules
 /** Keeps a store's last free space for the work that it has already accepted. */
 export function refuseWhenFull(submit: Submit, whyFull: WhyFull | undefined): Submit {
   if (!whyFull) return submit;
-  return (tenantId, command) => {
-    const reason = NEW_WORK.has(command.type) && whyFull();
-    return reason ? Promise.reject(new Refusal("unavailable", reason)) : submit(tenantId, command);
-  };
+  return (tenantId, command) =>
+    NEW_WORK.has(command.type) ? unlessFull(whyFull, () => submit(tenantId, command)) : submit(tenantId, command);
+}
+
+/** Also for what is stored without a command. */
+export function unlessFull<T>(whyFull: WhyFull | undefined, write: () => Promise<T>): Promise<T> {
+  const reason = whyFull?.();
+  return reason ? Promise.reject(new Refusal("unavailable", reason)) : write();
 }

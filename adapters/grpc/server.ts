@@ -1,4 +1,5 @@
 import type { Edge } from "../../engine/edge/edge.ts";
+import type { WhyFull } from "../../engine/refuse-when-full.ts";
 import type { Surroundings } from "../topics/watches.ts";
 import type { Tracing } from "../traces/tracing.ts";
 import { Dispatcher, EventsService, WorkflowService } from "./gen/services_pb.ts";
@@ -18,7 +19,7 @@ import { routesOf } from "./transport/routes.ts";
 
 interface GrpcOptions extends Omit<ListenOptions, "routes"> {
   edge: Edge;
-  topics: Pick<Surroundings, "sql" | "pubSub">;
+  topics: Pick<Surroundings, "sql" | "pubSub"> & { whyFull?: WhyFull };
   tracing?: Tracing;
 }
 

@@ -40,7 +40,7 @@ export async function startServers(settings: Settings, surroundings: ServerSurro
   const isEdge = settings.FROE_ROLES.edge;
   const authenticate = isEdge ? await authenticatorOn(database, log) : refuseCalls;
   const tracing = settings.SERVER_OBSERVABILITY_ENABLED
-    ? (await import("../traces/tracing.ts")).createTracing(database.reads, settings.SERVER_OBSERVABILITY_MAX_BATCH_SIZE)
+    ? (await import("../traces/tracing.ts")).createTracing(database, settings.SERVER_OBSERVABILITY_MAX_BATCH_SIZE)
     : undefined;
   const shared = { host: settings.SERVER_GRPC_BIND_ADDRESS, authenticate, edge: engine.edge, metrics, tracing, log };
   await using parts = new AsyncDisposableStack();
@@ -72,7 +72,8 @@ export async function startServers(settings: Settings, surroundings: ServerSurro
   }
   if (isEdge) {
     const messageBytesMax = settings.SERVER_GRPC_MAX_MSG_SIZE;
-    const topics = { sql: database.reads, pubSub: settings.SERVER_DISABLE_TENANT_PUBS ? undefined : messaging?.pubSub };
+    const pubSub = settings.SERVER_DISABLE_TENANT_PUBS ? undefined : messaging?.pubSub;
+    const topics = { sql: database.reads, whyFull: database.whyFull, pubSub };
     const grpc = await listening("SERVER_GRPC_PORT", settings, (port) =>
       startGrpcServer({ ...shared, port, tls: surroundings.grpcTls, topics, messageBytesMax, onServer: tend("gRPC") }),
     );

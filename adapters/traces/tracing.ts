@@ -1,6 +1,7 @@
-import type { Sql } from "postgres";
+import { unlessFull } from "../../engine/refuse-when-full.ts";
 import type { Run } from "../../engine/runs/run.ts";
 import type { WorkerMessage } from "../../engine/workers/messages.ts";
+import type { Database } from "../database/database.ts";
 import { TraceService } from "../grpc/gen/otlp_pb.ts";
 import { type Route, routesOf } from "../grpc/transport/routes.ts";
 import { tracedMessage, tracedMetadata } from "./context.ts";
@@ -17,11 +18,11 @@ export interface Tracing {
   tracedRun(run: Run): Run;
 }
 
-export function createTracing(sql: Sql, spansPerCall: number): Tracing {
+export function createTracing({ reads, whyFull }: Database, spansPerCall: number): Tracing {
   const routes = routesOf(TraceService, {
     async export(request, tenantId) {
       const { spans, rejected } = spansOf(request, spansPerCall);
-      await insertSpans(sql, tenantId, spans);
+      await unlessFull(whyFull, () => insertSpans(reads, tenantId, spans));
       if (rejected.size === 0) return {};
       const rejectedSpans = BigInt(rejected.values().reduce((sum, count) => sum + count));
       const reasons = Array.from(rejected, ([reason, count]) => `${count} ${reason}`);

@@ -3,11 +3,15 @@ import { randomBytes } from "node:crypto";
 import { chownSync, cpSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { RESERVE_BYTES } from "../../adapters/database/embedded/disk.ts";
+import { TraceService } from "../../adapters/grpc/gen/otlp_pb.ts";
+import { V1Streams } from "../../adapters/grpc/gen/v1/topics_pb.ts";
+import { ownMethod } from "../grpc/support/client.ts";
 import { type Froe, killAllFroes, prepareFroe, startFroe } from "../support/froe.ts";
 import { LightClient, LightWorker, RunStatus } from "../support/light-client.ts";
 import { postgresLogin, runStatement, serverDir, sharedPostgres } from "../support/postgres.ts";
 import { tempDir } from "../support/temp.ts";
 import { eventually } from "../support/wait.ts";
+import { connect, otlpSpan, randomHex, requestOf } from "../traces/support.ts";
 import { mountSmallDisk } from "./small-disk.ts";
 import { failureOf } from "./support.ts";
 
@@ -23,6 +27,27 @@ async function triggerUntilRefused(client: LightClient, acknowledged: string[]):
   return (await failureOf(triggerForEver())).message;
 }
 
+/** These reach the store without a command. */
+async function expectTopicsAndSpansRefused(froe: Froe): Promise<void> {
+  using topics = connect(froe, V1Streams);
+  using traces = connect(froe, TraceService);
+  const message = { topic: "topic", producerId: "p", payload: Buffer.from("a") };
+  const spans = requestOf(otlpSpan("span", { traceId: randomHex(16) }));
+  const refusal = /UNAVAILABLE.*disk is full/;
+  expect((await failureOf(traces.unary(ownMethod(TraceService.method.export), spans))).message).toMatch(refusal);
+
+  const { api_url, tenant_id, token } = froe.handshake;
+  const body = new FormData();
+  body.set("payload", new Blob(["a"]));
+  const upload = await fetch(`${api_url}/api/v1/stable/tenants/${tenant_id}/streams/payloads`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${token}` },
+    body,
+  });
+  expect(await upload.text()).toContain("disk is full");
+  expect((await failureOf(topics.unary(ownMethod(V1Streams.method.publish), message))).message).toMatch(refusal);
+}
+
 /** The process is the one that met the full disk: nothing has restarted it. */
 async function expectAllToFinish(froe: Froe, client: LightClient, acknowledged: string[]): Promise<void> {
   acknowledged.push(await eventually(() => client.trigger("job")));
@@ -32,7 +57,10 @@ async function expectAllToFinish(froe: Froe, client: LightClient, acknowledged: 
 
 test("the embedded store refuses new work on a nearly full disk, and finishes what it has", async () => {
   using disk = mountSmallDisk(120);
-  await using froe = await startFroe({ dataDir: join(disk.path, "data") });
+  await using froe = await startFroe({
+    dataDir: join(disk.path, "data"),
+    env: { SERVER_OBSERVABILITY_ENABLED: "true" },
+  });
   using client = new LightClient(froe);
   const actions = [await client.putTask("job")];
   const acknowledged = [await client.trigger("job")];
@@ -40,6 +68,7 @@ test("the embedded store refuses new work on a nearly full disk, and finishes wh
   disk.fill(RESERVE_BYTES + 2 ** 20);
   expect(await triggerUntilRefused(client, acknowledged)).toMatch(/UNAVAILABLE.*disk is full/);
   await eventually(() => froe.log().includes("The disk is nearly full"));
+  await expectTopicsAndSpansRefused(froe);
   {
     using _worker = await LightWorker.start(froe, { actions, work: () => "{}" });
     for (const id of acknowledged) await client.finishedRun(id);

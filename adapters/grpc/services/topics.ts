@@ -1,6 +1,7 @@
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { checkId } from "../../../engine/ids.ts";
 import { Refusal } from "../../../engine/refusal.ts";
+import { unlessFull, type WhyFull } from "../../../engine/refuse-when-full.ts";
 import { checkCount, checkInteger, checkLine } from "../../../engine/text/checks.ts";
 import type { Content } from "../../topics/append.ts";
 import { cursorText, parseCursor, StaleCursor } from "../../topics/cursor.ts";
@@ -17,7 +18,10 @@ type Entry = Pick<StreamPublishEntry, "payload" | "payloadRef">;
 type Batch = Pick<PublishStreamMessagesRequest, "namespace" | "topic" | "producerId" | "firstProducerSeq">;
 
 /** Topics load with the first call, so a node whose clients have no use for them never pays. */
-export function topicHandlers(surroundings: Surroundings, messageBytesMax: number): Handlers<typeof V1Streams> {
+export function topicHandlers(
+  surroundings: Surroundings & { whyFull?: WhyFull },
+  messageBytesMax: number,
+): Handlers<typeof V1Streams> {
   let loading: Promise<Topics> | undefined;
   const topics = () =>
     (loading ??= import("../../topics/topics.ts").then(({ Topics }) => new Topics(surroundings, messageBytesMax)));
@@ -25,7 +29,8 @@ export function topicHandlers(surroundings: Surroundings, messageBytesMax: numbe
   async function publish(batch: Batch, entries: readonly Entry[], tenantId: string) {
     if (entries.length === 0) throw new Refusal("invalid", "the publish has no messages");
     checkCount(entries, "messages in one publish", topicLimits.messagesPerPublish);
-    await (await topics()).publish(checkTopicName(tenantId, batch.namespace, batch.topic), {
+    const withRoom = await unlessFull(surroundings.whyFull, topics);
+    await withRoom.publish(checkTopicName(tenantId, batch.namespace, batch.topic), {
       producerId: checkLine(batch.producerId, "the producer's id"),
       firstSequence: checkInteger(Number(batch.firstProducerSeq), "the producer's number", 0, 2 ** 52),
       messages: entries.map((entry) => contentOf(entry, messageBytesMax - topicLimits.messageOverheadBytes)),

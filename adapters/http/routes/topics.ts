@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { unlessFull } from "../../../engine/refuse-when-full.ts";
 import { listTopics } from "../../topics/catalog.ts";
 import { openUpload, storeUpload } from "../../topics/uploads.ts";
 import { found } from "../errors.ts";
@@ -49,9 +50,10 @@ export const topicRoutes = [
     summary: "Upload a payload too large for gRPC, to be published by its ref",
     fileField: FILE_FIELD,
     reply: z.object({ ref: id }),
-    async handle({ sql, tenantId, request }) {
+    async handle({ sql, database, tenantId, request }) {
       const { readFormFile } = await import("../../topics/form-file.ts");
-      return { ref: await storeUpload(sql, tenantId, readFormFile(request, FILE_FIELD)) };
+      const store = () => storeUpload(sql, tenantId, readFormFile(request, FILE_FIELD));
+      return { ref: await unlessFull(database.whyFull, store) };
     },
   }),
   route({
