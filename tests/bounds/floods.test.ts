@@ -132,6 +132,15 @@ test.each([
   expect(growthMib).toBeLessThan(500);
 });
 
+test("millions of empty triggers are refused before they are decoded", async () => {
+  using peer = new Peer(rig.froe);
+  const body = frame(gzipSync(Buffer.alloc(4_000_000, Uint8Array.of(10, 0))), { flag: 1 });
+  const growthMib = await rig.growthMib(async () => {
+    expect((await peer.send(WorkflowService.method.bulkTriggerWorkflow, body)).message).toContain("200000 items");
+  });
+  expect(growthMib).toBeLessThan(200);
+});
+
 test("half-open connections and rapid resets do no harm", async () => {
   using peer = new Peer(rig.froe);
   const sockets = Array.from({ length: 400 }, (_, index) => {
