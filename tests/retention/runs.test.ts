@@ -84,6 +84,7 @@ describe("a finished run", () => {
     const world = await World.create({ retentionMs: 3_000 });
     await world.workflow("job");
     const worker = await world.worker();
+    await world.advance(2_000);
     const { database, clock } = world;
     const commit = database.commit.bind(database);
     database.commit = (changes) => {
