@@ -18,6 +18,10 @@ export class Budget {
     this.#stepsMax = stepsMax;
   }
 
+  get isUsed(): boolean {
+    return this.#steps > 0;
+  }
+
   /** Runs the step for the ticket, if there is room, and answers whether it was done. */
   step(tenant: Tenant, ticket: Ticket, change: () => void): boolean {
     const { batchBytes, capacity } = this.#meter;

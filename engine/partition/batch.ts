@@ -59,10 +59,11 @@ export class Batch {
   toCommit(): Commit | undefined {
     const tenants: TenantChanges[] = [];
     const partitions = new Set<number>();
-    for (const [{ tenant, partition }, { requests }] of this.#works) {
+    for (const [{ tenant, partition }, { requests, timerBudget }] of this.#works) {
       const changes = tenant.changes();
       if (changes) tenants.push(changes);
-      if (changes || tenant.hasEffects || !requests.every(isQuiet)) partitions.add(partition);
+      // A timer whose row is gone changes nothing, and would stay due until the stale cache is found out.
+      if (changes || timerBudget.isUsed || tenant.hasEffects || !requests.every(isQuiet)) partitions.add(partition);
     }
     this.leases = [...partitions].flatMap((partition) => this.#owned.leases.get(partition) ?? []);
     return partitions.size > 0 ? { leases: this.leases, timeMs: this.#surroundings.nowMs, tenants } : undefined;

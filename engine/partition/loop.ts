@@ -59,8 +59,11 @@ export class PartitionLoop {
     return this.#owned.holds(tenantId);
   }
 
-  tenantIds(): string[] {
-    return Array.from(this.#owned.seats(), ({ tenant }) => tenant.id);
+  /** By tenant. While its epoch stays the same, no other node has written to a tenant. */
+  epochs(): Map<string, number | undefined> {
+    return new Map(
+      Array.from(this.#owned.seats(), ({ tenant, partition }) => [tenant.id, this.leases.get(partition)?.epoch]),
+    );
   }
 
   /** No row with an earlier id is still on its way to the store. */

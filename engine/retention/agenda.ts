@@ -19,6 +19,8 @@ const JOINED_ROWS_MAX = 1_000;
 /** A row that has stayed for long is likely to stay on. It is left alone for this share of its overstay. */
 const PATIENCE = 1 / 4;
 
+type Epochs = ReadonlyMap<string, number | undefined>;
+
 export interface Stretch extends KeyRange {
   /** A cursor has no end of its own. What a single look leaves, only the next lap meets again. */
   readonly role: "cursor" | "revisit" | "once";
@@ -32,7 +34,7 @@ export interface Stretch extends KeyRange {
 /** Which keys of a node's tenants are to be looked at, and when. */
 export class Agenda {
   readonly #rhythm: Rhythm;
-  readonly #tenantIds = new Set<string>();
+  #epochs: Epochs = new Map();
   /** In turn: one that has had a look goes to the back. */
   readonly #stretches = new Set<Stretch>();
 
@@ -40,11 +42,15 @@ export class Agenda {
     this.#rhythm = rhythm;
   }
 
-  followTenants(tenantIds: ReadonlySet<string>, nowMs: number): void {
-    const lostIds = this.#tenantIds.difference(tenantIds);
-    for (const tenantId of lostIds) this.#tenantIds.delete(tenantId);
-    if (lostIds.size > 0) for (const one of this.#stretches) if (lostIds.has(one.tenantId)) this.#stretches.delete(one);
-    for (const tenantId of tenantIds.difference(this.#tenantIds)) this.#begin(tenantId, nowMs);
+  /** A tenant begins anew under a new epoch: an owner in between may have removed runs and left their parts. */
+  followTenants(epochs: Epochs, nowMs: number): void {
+    const isSame = (tenantId: string) =>
+      this.#epochs.has(tenantId) && this.#epochs.get(tenantId) === epochs.get(tenantId);
+    if (!this.#epochs.keys().every(isSame)) {
+      for (const one of this.#stretches) if (!isSame(one.tenantId)) this.#stretches.delete(one);
+    }
+    for (const tenantId of epochs.keys()) if (!isSame(tenantId)) this.#begin(tenantId, nowMs);
+    this.#epochs = epochs;
   }
 
   /** A cursor stops short of `storedUntilMs`, or a slow commit would land behind it. */
@@ -78,7 +84,6 @@ export class Agenda {
   #begin(tenantId: string, nowMs: number): void {
     const add = (role: Stretch["role"], table: Stretch["table"], afterKey: string, throughKey: string) =>
       this.#stretches.add({ tenantId, role, table, afterKey, throughKey, dueAtMs: 0 });
-    this.#tenantIds.add(tenantId);
     this.#addParts(tenantId, FIRST_ID, this.#cutoffId(nowMs));
     for (const table of ["runs", "events"] as const) add("cursor", table, FIRST_ID, FIRST_ID);
     for (const table of ["workers", "rateLimits", "filters", "crons"] as const) add("once", table, "", LAST_TEXT);

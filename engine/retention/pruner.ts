@@ -16,7 +16,7 @@ const STRETCHES_PER_LISTING = 1_000;
 export interface PrunerParts {
   readonly archive: Archive;
   readonly reader: Reader;
-  readonly loop: Pick<PartitionLoop, "submit" | "holds" | "tenantIds" | "storedUntilMs">;
+  readonly loop: Pick<PartitionLoop, "submit" | "holds" | "epochs" | "storedUntilMs">;
   readonly rhythm: Rhythm;
   readonly pace: Pace;
   readonly clock: Clock;
@@ -81,7 +81,7 @@ export class Pruner {
       this.#agenda = new Agenda(rhythm);
       await this.#removeVersions(nowMs - rhythm.periodMs);
     }
-    this.#agenda.followTenants(new Set(loop.tenantIds()), nowMs);
+    this.#agenda.followTenants(loop.epochs(), nowMs);
     const stretches = this.#agenda.due(nowMs, loop.storedUntilMs, STRETCHES_PER_LISTING);
     if (stretches.length > 0) await this.#prune(stretches, await archive.list(stretches, pace.listingRows));
 
