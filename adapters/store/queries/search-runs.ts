@@ -102,12 +102,16 @@ function wholeTenant(sql: Sql, tenantId: string): Source {
 
 /** The index names no tenant, but each candidate is then looked up within the tenant. It leaves out running tasks. */
 async function onWorker(sql: Sql, tenantId: string, search: RunSearch, workerId: string): Promise<Source> {
+  const indexed: Source = {
+    stretchCount: 1,
+    candidates: (range) =>
+      sql`select id from froe.task where worker_id = ${workerId} and status <> 'running' and ${range()}`,
+  };
+  if (!storedStatusesOf(search).includes("running")) return indexed;
   const running = await inLanes(sql, tenantId, { ...search, statuses: ["running"], isEvicted: false });
   return {
     stretchCount: 1 + running.stretchCount,
-    candidates: (range) => sql`
-      (select id from froe.task where worker_id = ${workerId} and status <> 'running' and ${range()})
-      union all (${running.candidates(range)})`,
+    candidates: (range) => sql`(${indexed.candidates(range)}) union all (${running.candidates(range)})`,
   };
 }
 
