@@ -4,6 +4,7 @@ import { constants } from "node:http2";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { credentials, status } from "@grpc/grpc-js";
 import { DispatcherDefinition } from "@hatchet-dev/typescript-sdk/protoc/dispatcher/dispatcher.js";
+import { eventually } from "../support/wait.ts";
 import { selfSigned } from "./support/certificates.ts";
 import { failureOf, SdkClient } from "./support/client.ts";
 import { frame, RawClient, stringField } from "./support/raw.ts";
@@ -119,6 +120,24 @@ describe.each([...RUNTIMES])("gRPC connections on %s", (runtime) => {
       expect((await raw.call("Register", [], { authorization: "bearer wrong" })).code).toBe(status.UNAUTHENTICATED);
     }
     await sentAway;
+  });
+
+  test("a tenant's connections past its limit are refused by name, until one of the others closes", async () => {
+    await using server = await startScripted(runtime, { limits: { tenantConnectionsMax: 2 } });
+    using first = new RawClient(server.port);
+    using second = new RawClient(server.port);
+    for (const raw of [first, second, first]) expect((await raw.call("Register", [REQUEST])).code).toBe(status.OK);
+    using third = new RawClient(server.port);
+    expect(await third.call("Register", [])).toMatchObject({
+      code: status.RESOURCE_EXHAUSTED,
+      message: "This tenant is at the limit of 2 gRPC connections to one node.",
+    });
+    using neighbour = new RawClient(server.port);
+    expect((await neighbour.call("Register", [REQUEST], { authorization: "bearer good-other" })).code).toBe(status.OK);
+    first.session.destroy();
+    await eventually(async () => (await third.call("Register", [REQUEST])).code === status.OK);
+    using fourth = new RawClient(server.port);
+    expect((await fourth.call("Register", [])).code).toBe(status.RESOURCE_EXHAUSTED);
   });
 
   describe("TLS", () => {

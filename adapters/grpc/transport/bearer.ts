@@ -1,8 +1,5 @@
 import { GrpcError } from "./status.ts";
 
-/** Gives the token's tenant id, or nothing for a bad token. It throws a `Refusal` when it cannot tell. */
-export type Authenticate = (token: string) => Promise<string | undefined> | string | undefined;
-
 const SCHEME = "bearer ";
 
 export function bearerToken(authorization: string | undefined): string {

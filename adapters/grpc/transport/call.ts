@@ -5,7 +5,6 @@ import type { Message } from "@bufbuild/protobuf";
 import type { Log } from "../../../engine/ports/log.ts";
 import { Allowance, type Holdings, type MessageKind, SMALL_MESSAGE_BYTES } from "../../allowance/allowance.ts";
 import { decode, encode } from "./codec.ts";
-import { checkItemCount } from "./count-items.ts";
 import { FrameReader, writeFrame } from "./frames.ts";
 import type { AnyResponse, Route } from "./routes.ts";
 import { errorTrailers, GrpcError, OK_TRAILERS } from "./status.ts";
@@ -92,7 +91,6 @@ export class Call {
         if (bytes && this.#frames.next()) throw notOneRequest();
         this.#frames.finish();
         if (!bytes) throw notOneRequest();
-        checkItemCount(bytes);
         this.#isInHandler = this.route.kind === "unary";
         onRequest(decode(this.route.input, bytes));
       } catch (error) {

@@ -8,6 +8,7 @@ import {
   toBinary,
 } from "@bufbuild/protobuf";
 import { configureTextEncoding, getTextEncoding } from "@bufbuild/protobuf/wire";
+import { checkItemCount } from "./count-items.ts";
 import { decodePlain, encodePlain } from "./plain-codec.ts";
 import { GrpcError } from "./status.ts";
 
@@ -17,8 +18,10 @@ configureTextEncoding({ ...textEncoding, decodeUtf8: (bytes) => decodeUtf8(bytes
 
 export function decode(schema: DescMessage, bytes: Buffer): Message {
   try {
+    checkItemCount(schema, bytes);
     return decodePlain(schema, bytes) ?? fromBinary(schema, bytes);
-  } catch {
+  } catch (error) {
+    if (error instanceof GrpcError) throw error;
     throw new GrpcError("INVALID_ARGUMENT", `The request is not a valid ${schema.name} message.`);
   }
 }

@@ -2,6 +2,14 @@ import type { ServerHttp2Session } from "node:http2";
 import type { Socket } from "node:net";
 import type { Log } from "../../../engine/ports/log.ts";
 import type { TransportLimits } from "./limits.ts";
+import { GrpcError } from "./status.ts";
+
+/** Whose the open connections are. */
+interface Census {
+  /** Oldest first. */
+  readonly strangers: Set<Connection>;
+  readonly countByTenant: Map<string, number>;
+}
 
 /** One peer, from its TCP connection on. It is a stranger until one of its calls carries a valid token. */
 export class Connection {
@@ -9,14 +17,16 @@ export class Connection {
   /** A stranger's time to show a token; after that, the next ping or its deadline. */
   #timer: NodeJS.Timeout;
   #refusals = 0;
+  /** That of its first valid token, which it counts against. */
+  #tenantId: string | undefined;
 
   constructor(
     private readonly socket: Socket,
-    private readonly strangers: Set<Connection>,
+    private readonly census: Census,
     private readonly limits: TransportLimits,
     private readonly log: Log,
   ) {
-    strangers.add(this);
+    census.strangers.add(this);
     this.#timer = setTimeout(() => this.drop("it showed no valid token in time"), limits.strangerLifeMs);
     socket.on("close", () => this.#forget());
   }
@@ -26,12 +36,25 @@ export class Connection {
     session.on("error", (error) => this.log.debug({ error }, "gRPC connection failed"));
   }
 
-  trust(): void {
-    if (this.strangers.delete(this)) this.#schedulePing();
+  /** Throws if the tenant has no room for it. It then stays a stranger, and is closed as one. */
+  trust(tenantId: string): void {
+    const { strangers, countByTenant } = this.census;
+    if (!strangers.has(this)) return;
+    const count = countByTenant.get(tenantId) ?? 0;
+    if (count >= this.limits.tenantConnectionsMax) {
+      throw new GrpcError(
+        "RESOURCE_EXHAUSTED",
+        `This tenant is at the limit of ${count} gRPC connections to one node.`,
+      );
+    }
+    strangers.delete(this);
+    countByTenant.set(tenantId, count + 1);
+    this.#tenantId = tenantId;
+    this.#schedulePing();
   }
 
   noteRefusal(): void {
-    if (this.strangers.has(this) && ++this.#refusals === this.limits.strangerRefusalsMax) this.close();
+    if (this.census.strangers.has(this) && ++this.#refusals === this.limits.strangerRefusalsMax) this.close();
   }
 
   /** Sends GOAWAY. The connection closes when its calls have ended. */
@@ -48,8 +71,12 @@ export class Connection {
   }
 
   #forget(): void {
+    const { strangers, countByTenant } = this.census;
     clearTimeout(this.#timer);
-    this.strangers.delete(this);
+    strangers.delete(this);
+    if (this.#tenantId === undefined) return;
+    countByTenant.set(this.#tenantId, (countByTenant.get(this.#tenantId) ?? 1) - 1);
+    this.#tenantId = undefined;
   }
 
   #schedulePing(): void {
@@ -70,8 +97,7 @@ export class Connection {
 export class Connections {
   /** By peer address, which is all that a TCP socket and the HTTP/2 session above its TLS have in common. */
   readonly #byPeer = new Map<string, Connection>();
-  /** Oldest first. */
-  readonly #strangers = new Set<Connection>();
+  readonly #census: Census = { strangers: new Set(), countByTenant: new Map() };
 
   constructor(
     private readonly limits: TransportLimits,
@@ -80,11 +106,12 @@ export class Connections {
 
   /** Makes room by dropping the oldest stranger, so that idle sockets cannot lock a real client out. */
   admit(socket: Socket): void {
-    if (this.#strangers.size >= this.limits.strangersMax) {
-      this.#strangers.values().next().value?.drop("too many connections have shown no valid token");
+    const { strangers } = this.#census;
+    if (strangers.size >= this.limits.strangersMax) {
+      strangers.values().next().value?.drop("too many connections have shown no valid token");
     }
     const peer = peerOf(socket);
-    const connection = new Connection(socket, this.#strangers, this.limits, this.log);
+    const connection = new Connection(socket, this.#census, this.limits, this.log);
     this.#byPeer.set(peer, connection);
     socket.on("close", () => {
       if (this.#byPeer.get(peer) === connection) this.#byPeer.delete(peer);

@@ -1,23 +1,82 @@
-import { BinaryReader } from "@bufbuild/protobuf/wire";
+import { type DescField, type DescMessage, ScalarType } from "@bufbuild/protobuf";
+import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
 import { GrpcError } from "./status.ts";
 
 /** More than a message of the default size holds of ids. */
 const ITEMS_MAX = 200_000;
 const ITEM_BYTES_MIN = 2;
 
-/** An empty item is two bytes on the wire and hundreds once decoded, so a request's own items are counted first. */
-export function checkItemCount(message: Uint8Array): void {
+/** How a field lies on the wire. */
+interface Layout {
+  readonly wireType: WireType;
+  readonly isItem: boolean;
+  /** Of a message or a map's entry. */
+  readonly members?: Members;
+}
+
+/** By field number. */
+type Members = Map<number, Layout>;
+
+/** The others are varints. */
+const SCALAR_WIRE_TYPES: Partial<Record<ScalarType, WireType>> = {
+  [ScalarType.STRING]: WireType.LengthDelimited,
+  [ScalarType.BYTES]: WireType.LengthDelimited,
+  [ScalarType.DOUBLE]: WireType.Bit64,
+  [ScalarType.FIXED64]: WireType.Bit64,
+  [ScalarType.SFIXED64]: WireType.Bit64,
+  [ScalarType.FLOAT]: WireType.Bit32,
+  [ScalarType.FIXED32]: WireType.Bit32,
+  [ScalarType.SFIXED32]: WireType.Bit32,
+};
+
+const membersBySchema = new Map<DescMessage, Members>();
+
+/**
+ * An empty item is two bytes on the wire and hundreds once decoded, so they are counted first. Items are the entries of
+ * lists and maps, and unknown fields, at any depth. Throws a plain error for a malformed message.
+ */
+export function checkItemCount(schema: DescMessage, message: Uint8Array): void {
   if (message.length <= ITEMS_MAX * ITEM_BYTES_MIN) return;
   const reader = new BinaryReader(message);
   let count = 0;
-  try {
-    for (; reader.pos < reader.len && count <= ITEMS_MAX; count++) {
-      const [fieldNumber, wireType] = reader.tag();
-      reader.skip(wireType, fieldNumber);
+
+  // The decoder lets a wrong wire type or length pass, and would then find items in what was skipped here.
+  function walk(members: Members, end: number): void {
+    while (reader.pos < end) {
+      const [number, wireType] = reader.tag();
+      const field = members.get(number);
+      if (field && field.wireType !== wireType) throw new Error("a field has the wrong wire type");
+      if ((!field || field.isItem) && ++count > ITEMS_MAX) {
+        throw new GrpcError("INVALID_ARGUMENT", `The request is over the limit of ${ITEMS_MAX} items in its lists.`);
+      }
+      if (field?.members) walk(field.members, reader.uint32() + reader.pos);
+      else reader.skip(wireType, number);
     }
-  } catch {
-    // Decoding meets the same damage, and names the message.
+    if (reader.pos > end) throw new Error("a field runs past the end of its message");
   }
-  if (count > ITEMS_MAX)
-    throw new GrpcError("INVALID_ARGUMENT", `The request is over the limit of ${ITEMS_MAX} items.`);
+
+  walk(membersOf(schema), message.length);
+}
+
+function membersOf(schema: DescMessage): Members {
+  let members = membersBySchema.get(schema);
+  if (!members) {
+    // Stored before it is filled, since a message may hold its own kind.
+    members = new Map();
+    membersBySchema.set(schema, members);
+    for (const field of schema.fields) members.set(field.number, layoutOf(field));
+  }
+  return members;
+}
+
+/** No request has a list of numbers, which would come packed. */
+function layoutOf(field: DescField): Layout {
+  if (field.fieldKind !== "map") return { ...valueLayoutOf(field), isItem: field.fieldKind === "list" };
+  const members: Members = new Map().set(1, valueLayoutOf({ scalar: field.mapKey })).set(2, valueLayoutOf(field));
+  return { wireType: WireType.LengthDelimited, isItem: true, members };
+}
+
+function valueLayoutOf({ scalar, message }: { scalar?: ScalarType; message?: DescMessage }): Layout {
+  if (message) return { wireType: WireType.LengthDelimited, isItem: false, members: membersOf(message) };
+  return { wireType: (scalar && SCALAR_WIRE_TYPES[scalar]) ?? WireType.Varint, isItem: false };
 }

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import type { Holdings } from "../../allowance/allowance.ts";
-import { type Authenticate, bearerToken, invalidToken } from "./bearer.ts";
+import type { Authenticate } from "../../auth/authenticator.ts";
+import { bearerToken, invalidToken } from "./bearer.ts";
 import { Call, type CallSettings, isGone, refuseCall } from "./call.ts";
 import type { Connection } from "./connections.ts";
 import { OpenStream } from "./open-stream.ts";
@@ -71,7 +72,7 @@ export class Router {
     tenantId: string | undefined,
   ): void {
     if (tenantId === undefined) throw invalidToken();
-    connection.trust();
+    connection.trust(tenantId);
     const route = this.#routes.get(headers[":path"] ?? "");
     if (!route) throw new GrpcError("UNIMPLEMENTED", `The method ${headers[":path"]} is not implemented.`);
     if (isGone(stream)) return;
