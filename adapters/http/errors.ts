@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Log } from "../../engine/ports/log.ts";
 import { Refusal, type RefusalCode } from "../../engine/refusal.ts";
+import { isDatabaseOutage, OUTAGE_MESSAGE } from "../store/queries/outage.ts";
 
 /** Some clients read `message` and others `errors`, so every error has both. */
 export const errorSchema = z
@@ -32,7 +33,7 @@ export function responseToError(error: unknown, log: Log): Response {
   if (error instanceof Forbidden) return errorResponse(403, error.message);
   if (isDatabaseOutage(error)) {
     log.debug({ error }, "A request found the database unreachable");
-    return errorResponse(503, "the database is unreachable or too slow: try again");
+    return errorResponse(503, OUTAGE_MESSAGE);
   }
   log.error({ error }, "A request failed");
   return errorResponse(500, "internal error: the server's log has the cause");
@@ -41,11 +42,4 @@ export function responseToError(error: unknown, log: Log): Response {
 export function found<Value>(value: Value | undefined, what: string, id: string): Value {
   if (value === undefined) throw new Refusal("not_found", `there is no ${what} with id ${id}`);
   return value;
-}
-
-/** Codes of the driver, of sockets, and of Postgres's classes for lost connections, exhaustion and shutdown. */
-const OUTAGE_CODE = /^(CONNECT|QUERY_TIMEOUT|ECONN|EPIPE|ETIMEDOUT|EHOSTUNREACH|ENOTFOUND|08|53|57P)/;
-
-function isDatabaseOutage(error: unknown): boolean {
-  return error instanceof Error && "code" in error && OUTAGE_CODE.test(String(error.code));
 }

@@ -78,6 +78,13 @@ describe.each([...RUNTIMES])("gRPC calls on %s", (runtime) => {
       expect(await server.said("gRPC call failed")).toContain("private /Dispatcher/Register");
     });
 
+    test("answers UNAVAILABLE, which clients retry, when a read finds the database away", async () => {
+      const codeFor = async (code: string) =>
+        (await failureOf(client.unary(register, { actions: ["queryError", code] }))).code;
+      for (const code of ["ECONNREFUSED", "57P01"]) expect(await codeFor(code)).toBe(status.UNAVAILABLE);
+      expect(await codeFor("42601")).toBe(status.INTERNAL);
+    });
+
     test("carries details that the SDK can decode", async () => {
       const { metadata } = await failureOf(client.unary(register, { actions: ["collide", "run-1"] }));
       const [detail] = Status.decode(metadata.get("grpc-status-details-bin")[0] as Buffer).details;

@@ -4,6 +4,7 @@ import { create, toBinary } from "@bufbuild/protobuf";
 import type { Any } from "@bufbuild/protobuf/wkt";
 import type { Log } from "../../../engine/ports/log.ts";
 import { Refusal, type RefusalCode } from "../../../engine/refusal.ts";
+import { isDatabaseOutage, OUTAGE_MESSAGE } from "../../store/queries/outage.ts";
 import { StatusSchema } from "../gen/google/rpc/status_pb.ts";
 
 const STATUS_NUMBERS = {
@@ -55,6 +56,10 @@ export const OK_TRAILERS: OutgoingHttpHeaders = { "grpc-status": "0" };
 export function errorTrailers(error: unknown, method: string, log: Log): OutgoingHttpHeaders {
   if (error instanceof GrpcError) return trailersOf(error.code, error.message, error.detail);
   if (error instanceof Refusal) return trailersOf(REFUSAL_CODES[error.code], error.message);
+  if (isDatabaseOutage(error)) {
+    log.debug({ error, method }, "gRPC call found the database unreachable");
+    return trailersOf("UNAVAILABLE", OUTAGE_MESSAGE);
+  }
   log.error({ error, method }, "gRPC call failed");
   return trailersOf("INTERNAL", "Internal error. The server's log has the cause.");
 }

@@ -38,6 +38,7 @@ const routes = routesOf(Dispatcher, {
   async register({ workerName, actions: [verb, argument = ""] }, tenantId) {
     if (verb === "refuse") throw new Refusal(argument as RefusalCode, workerName);
     if (verb === "crash") throw new Error(workerName);
+    if (verb === "queryError") throw Object.assign(new Error(workerName), { code: argument });
     if (verb === "collide") {
       const detail = create(IdempotencyCollisionErrorSchema, { existingRunExternalId: argument });
       throw new GrpcError("ALREADY_EXISTS", workerName, anyPack(IdempotencyCollisionErrorSchema, detail));
