@@ -2,7 +2,7 @@ import { limits } from "../limits.ts";
 import { Refusal } from "../refusal.ts";
 import type { Tenant } from "../state/tenant.ts";
 import { checkInteger, checkLine, quote } from "../text/checks.ts";
-import { toKey } from "../text/digest.ts";
+import { toRowKey } from "../text/digest.ts";
 import type { WorkflowDefinition } from "../workflows/definition.ts";
 import { type RateLimit, rateLine, refilled } from "./rate-limit.ts";
 
@@ -11,27 +11,22 @@ type Setting = Pick<RateLimit, "key" | "limit" | "windowMs">;
 export function putRateLimit(tenant: Tenant, setting: Setting): void {
   checkLine(setting.key, "a rate limit's key", limits.keyLength);
   checkInteger(setting.limit, "a rate limit", 0);
-  setRateLimit(tenant, setting);
-  // Retention keeps a key that someone has put.
-  tenant.tables.rateLimits.put({ ...askedRateLimit(tenant, setting.key), isDynamic: undefined });
+  setRateLimit(tenant, setting, "static");
 }
 
-/** Lowering a limit cuts the balance; raising it adds nothing before the next refill. */
-export function setRateLimit(tenant: Tenant, { key, limit, windowMs }: Setting): void {
+/**
+ * Lowering a limit cuts the balance; raising it adds nothing before the next refill. A key that has once been set as
+ * static stays so, and retention keeps it.
+ */
+export function setRateLimit(tenant: Tenant, { key, limit, windowMs }: Setting, kind: "static" | "dynamic"): void {
   const old = findRateLimit(tenant, key);
+  const isDynamic = kind === "dynamic" && (!old || old.isDynamic) ? true : undefined;
   if (!old) {
     tenant.lines.assumeEmpty(rateLine(key));
-    tenant.tables.rateLimits.put({
-      key,
-      limit,
-      windowMs,
-      balance: limit,
-      refilledAtMs: tenant.nowMs,
-      promised: 0,
-      isDynamic: true,
-    });
-  } else if (old.limit !== limit || old.windowMs !== windowMs) {
-    revise(tenant, { ...old, limit, windowMs, balance: Math.min(old.balance, limit) });
+    const fresh = { key, limit, windowMs, balance: limit, refilledAtMs: tenant.nowMs, promised: 0, isDynamic };
+    tenant.tables.rateLimits.put(fresh);
+  } else if (old.limit !== limit || old.windowMs !== windowMs || old.isDynamic !== isDynamic) {
+    revise(tenant, { ...old, limit, windowMs, balance: Math.min(old.balance, limit), isDynamic });
   }
 }
 
@@ -47,7 +42,7 @@ export function deleteRateLimit(tenant: Tenant, { key }: { key: string }): void 
   if (tenant.lines.next(rateLine(key))) {
     throw new Refusal("failed_precondition", `tasks are waiting for rate limit ${quote(key)}: cancel them first`);
   }
-  tenant.tables.rateLimits.remove(toKey(key));
+  tenant.tables.rateLimits.remove(toRowKey(key));
 }
 
 export function checkStaticKeysExist(tenant: Tenant, definition: WorkflowDefinition): void {
@@ -57,7 +52,7 @@ export function checkStaticKeysExist(tenant: Tenant, definition: WorkflowDefinit
 }
 
 export function findRateLimit(tenant: Tenant, key: string): RateLimit | undefined {
-  const stored = tenant.tables.rateLimits.get(toKey(key));
+  const stored = tenant.tables.rateLimits.get(toRowKey(key));
   return stored && refilled(stored, tenant.nowMs);
 }
 

@@ -1,6 +1,6 @@
 import type { TableSpec } from "../state/table.ts";
 import { timerTickets } from "../state/ticket.ts";
-import { toKey } from "../text/digest.ts";
+import { toKey, toRowKey } from "../text/digest.ts";
 
 /** A fixed window: the balance goes back to the limit once a window has passed since it last did. */
 export interface RateLimit {
@@ -28,8 +28,8 @@ export interface RateDemand {
 export const rateLine = (key: string) => `rate:${toKey(key)}`;
 
 export const rateLimitTable: TableSpec<RateLimit> = {
-  keyOf: ({ key }) => toKey(key),
-  tickets: ({ key, dueAtMs }) => timerTickets("rate_limit", toKey(key), dueAtMs),
+  keyOf: ({ key }) => toRowKey(key),
+  tickets: ({ key, dueAtMs }) => timerTickets("rate_limit", toRowKey(key), dueAtMs),
   warmth: () => "hot",
 };
 

@@ -131,7 +131,7 @@ function demandsOf(tenant: Tenant, found: Found, uses: readonly RateLimitUse[]):
   const unitsByKey = new Map<string, number>();
   for (const { key, units, limit, windowMs } of evaluated) {
     // The TypeScript SDK sends -1 to mean the stored limit.
-    if (limit >= 0) setRateLimit(tenant, { key, limit, windowMs });
+    if (limit >= 0) setRateLimit(tenant, { key, limit, windowMs }, "dynamic");
     unitsByKey.set(key, (unitsByKey.get(key) ?? 0) + units);
   }
   const rateDemands = Array.from(unitsByKey, ([key, units]) => ({ key, units }));

@@ -4,7 +4,7 @@ import type { KeyRange, WalkedTable } from "../ports/archive.ts";
 import type { Run } from "../runs/run.ts";
 import type { Rows } from "../state/tables.ts";
 import type { Tenant } from "../state/tenant.ts";
-import { toKey } from "../text/digest.ts";
+import { toRowKey } from "../text/digest.ts";
 import { liveWorkflow } from "../workflows/find.ts";
 
 export type PrunedTable = WalkedTable | "versions";
@@ -73,6 +73,6 @@ function keptByParent(tenant: Tenant, { parent }: Run, periodMs: number): number
 
 /** A caller that collides with the key is given this run's id. */
 function keptByKey(tenant: Tenant, { id, idempotencyKey }: Run): number {
-  const held = idempotencyKey === undefined ? undefined : tenant.tables.idempotencyKeys.get(toKey(idempotencyKey));
+  const held = idempotencyKey === undefined ? undefined : tenant.tables.idempotencyKeys.get(toRowKey(idempotencyKey));
   return held?.runId === id ? held.expiresAtMs : 0;
 }

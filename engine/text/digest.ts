@@ -13,6 +13,11 @@ export function toKey(text: string): string {
   return PLAIN_KEY.test(text) ? text : `#${digest(text)}`;
 }
 
+/** For text that is the whole of a row's key. The store takes no empty one. */
+export function toRowKey(text: string): string {
+  return toKey(text) || "#";
+}
+
 /** The same parts always give the same UUID. */
 export function derivedId(...parts: string[]): string {
   const hash = digest(JSON.stringify(parts));

@@ -2,7 +2,7 @@ import { evaluateText, Variables } from "../expressions/expression.ts";
 import { Refusal } from "../refusal.ts";
 import type { Run } from "../runs/run.ts";
 import type { Tenant } from "../state/tenant.ts";
-import { toKey } from "../text/digest.ts";
+import { toRowKey } from "../text/digest.ts";
 import type { Idempotency } from "../workflows/definition.ts";
 import { definitionOf } from "../workflows/find.ts";
 
@@ -14,7 +14,7 @@ export function idempotencyKeyFor({ expression }: Idempotency, { input, metadata
 
 /** Answers the id of the run that holds the key now. */
 export function claimIdempotencyKey(tenant: Tenant, { ttlMs }: Idempotency, text: string, runId: string): string {
-  const key = toKey(text);
+  const key = toRowKey(text);
   const held = tenant.tables.idempotencyKeys.get(key);
   if (held && held.expiresAtMs > tenant.nowMs) return held.runId;
   tenant.tables.idempotencyKeys.put({ key, runId, expiresAtMs: tenant.nowMs + ttlMs });
@@ -24,6 +24,6 @@ export function claimIdempotencyKey(tenant: Tenant, { ttlMs }: Idempotency, text
 /** The run has ended. */
 export function freeIdempotencyKey(tenant: Tenant, run: Run, text: string): void {
   if (!definitionOf(tenant, run).idempotency?.endsWithRun) return;
-  const key = toKey(text);
+  const key = toRowKey(text);
   if (tenant.tables.idempotencyKeys.get(key)?.runId === run.id) tenant.tables.idempotencyKeys.remove(key);
 }

@@ -125,6 +125,26 @@ describe("a dynamic rate limit", () => {
     expect(worker.take().map((attempt) => inputOf(attempt).key)).toEqual(["spent", "spent", "free"]);
   });
 
+  test("whose key is empty holds like any other", async () => {
+    const world = await worldWith({}, [{ ...perKey, limitExpression: "1" }]);
+    await world.worker();
+    const runIds = await world.triggerMany("w", times(2, { key: "", units: 1 }));
+    expect(statusesOf(world, runIds)).toEqual(["running", "queued"]);
+    await world.advance(WINDOW_MS);
+    expect(statusesOf(world, runIds)).toEqual(["running", "running"]);
+  });
+
+  test("stays dynamic only until someone puts its key", async () => {
+    const world = await worldWith({}, [{ ...perKey, limitExpression: "input.limit" }]);
+    const stored = () => world.rows("rateLimits").map(({ limit, isDynamic = false }) => [limit, isDynamic]);
+    for (const limit of [1, 2]) await world.trigger("w", { key: "k", units: 0, limit });
+    expect(stored()).toEqual([[2, true]]);
+    await put(world, "k", 2);
+    expect(stored()).toEqual([[2, false]]);
+    await world.trigger("w", { key: "k", units: 0, limit: 3 });
+    expect(stored()).toEqual([[3, false]]);
+  });
+
   test.each([
     [{ key: "absent", units: 1 }, 'The task needs 1 units of rate limit "absent", which does not exist.'],
     [{ key: "api", units: 4 }, 'The task needs 4 units of rate limit "api", which allows only 3 in a window.'],

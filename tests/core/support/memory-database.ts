@@ -144,6 +144,7 @@ export class MemoryDatabase implements Store, Leases, Reader {
     if (!leases.every(isHeld)) throw new CommitFenced("another node has taken the partition");
     const unindexable = tenants.flatMap(({ tickets }) => tickets).find(({ after }) => after && !isIndexable(after));
     if (unindexable) throw new CommitRejected(`no index takes ${JSON.stringify(unindexable.after)}`);
+    if (tenants.some(hasEmptyKey)) throw new CommitRejected("a row's key is empty");
     for (const { partition, commitNumber } of leases)
       Object.assign(this.#leases[partition] ?? {}, { commitNumber: commitNumber + 1, timeMs });
     for (const { tenantId, rows, tickets } of tenants) {
@@ -200,4 +201,11 @@ function indexAfter(tickets: readonly Ticket[], position: Pick<Ticket, "rank" | 
 
 function isIndexable({ line, rank, id }: Ticket): boolean {
   return Number.isSafeInteger(rank) && Buffer.byteLength(line + id) < 2_600 && !(line + id).includes("\0");
+}
+
+function hasEmptyKey({ rows }: TenantChanges): boolean {
+  return Object.entries(rows).some(([name, changes]) => {
+    const { keyOf } = tableSpecs[name as TableName] as TableSpec<unknown>;
+    return changes.some(({ after }) => after && keyOf(after) === "");
+  });
 }

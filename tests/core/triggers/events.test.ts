@@ -137,6 +137,18 @@ describe("an idempotency key", () => {
     }
   });
 
+  test("that is empty is held like any other, also by a run that a timer starts", async () => {
+    const world = await worldWith(true);
+    const worker = await world.worker();
+    const input = toJson({ id: "" });
+    await world.submit({ type: "schedules.create", workflow: "other", input, timesMs: [world.nowMs + 1_000] });
+    await world.advance(1_000);
+    const attempt = worker.takeOne();
+    expect(await world.trigger("w", { id: "" })).toBe(attempt.runId);
+    await worker.complete(attempt);
+    expect(await world.trigger("w", { id: "" })).not.toBe(attempt.runId);
+  });
+
   test("that does not fit the input refuses a caller, and leaves an event a failed run", async () => {
     const world = await worldWith(false);
     const reason = "the idempotency key (input.id) does not fit this input";
