@@ -25,6 +25,7 @@ export class ChunkOrder {
     const ready = retryCount > this.#retryCount ? this.#beginAttempt(retryCount) : [];
     if (index < this.#nextIndex)
       return this.#skipped.some(({ from, before }) => from <= index && index < before) ? [chunk] : [];
+    if (this.#held.has(index)) return [];
 
     this.#held.set(index, chunk);
     this.#heldBytes += chunk.text.length;

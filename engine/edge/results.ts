@@ -1,7 +1,7 @@
 import type { Cancel, Clock } from "../ports/clock.ts";
 import type { Log } from "../ports/log.ts";
-import type { Reader, RunRef } from "../ports/reader.ts";
-import type { Run } from "../runs/run.ts";
+import { type Reader, type RunRef, UNCUT_READ_BYTES } from "../ports/reader.ts";
+import { type Run, runTable } from "../runs/run.ts";
 import type { Listeners } from "./listeners.ts";
 
 const POLL_INTERVAL_MS = 1_000;
@@ -73,18 +73,23 @@ export class Results {
 
   async #read(): Promise<void> {
     try {
-      while (this.#toRead.size > 0) {
-        const page = this.#toRead.values().take(RUNS_PER_READ).toArray();
-        for (const waiter of page) this.#toRead.delete(waiter);
-        const byRun = Map.groupBy(page, ({ tenantId, runId }) => tenantId + runId);
-        for (const { tenantId, run } of await this.#parts.reader.finishedRuns(page)) {
-          for (const waiter of byRun.get(tenantId + run.id) ?? []) waiter.finish(run);
-        }
-      }
+      while (this.#toRead.size > 0) await this.#readPage(this.#toRead.values().take(RUNS_PER_READ).toArray());
     } catch (error) {
       this.#parts.log.debug({ error }, "Cannot read results now; the next poll tries again");
     } finally {
       this.#isReading = false;
     }
+  }
+
+  async #readPage(page: readonly Waiter[]): Promise<void> {
+    for (const waiter of page) this.#toRead.delete(waiter);
+    const byRun = Map.groupBy(page, ({ tenantId, runId }) => tenantId + runId);
+    let bytes = 0;
+    for (const { tenantId, run } of await this.#parts.reader.finishedRuns(page)) {
+      bytes += runTable.extraBytes?.(run) ?? 0;
+      for (const waiter of byRun.get(tenantId + run.id) ?? []) waiter.finish(run);
+    }
+    // The read may have been cut short, and the rest need not wait for the next poll.
+    if (bytes >= UNCUT_READ_BYTES) for (const waiter of page) if (this.#waiters.has(waiter)) this.#toRead.add(waiter);
   }
 }

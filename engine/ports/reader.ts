@@ -17,11 +17,14 @@ export interface RunFilter {
   readonly metadata?: readonly (readonly [key: string, value: string])[];
 }
 
+/** A read may be cut short once the runs in it weigh this much, by their table's `extraBytes`, and not before. */
+export const UNCUT_READ_BYTES = 1024 * 1024;
+
 /** Reads what is committed, on any node, without going through the loop. */
 export interface Reader {
   /** Those that exist, in the order asked. */
   rows<T extends TableName>(tenantId: string, table: T, keys: readonly string[]): Promise<Rows[T][]>;
-  /** Those that have finished. Large ones may be left for the next call. */
+  /** Those that have finished. Past `UNCUT_READ_BYTES`, some may be left for the next call. */
   finishedRuns(refs: readonly RunRef[]): Promise<{ tenantId: string; run: Run }[]>;
   /** Newest first. */
   searchRunIds(tenantId: string, filter: RunFilter, page: { beforeId?: string; countMax: number }): Promise<string[]>;

@@ -4,7 +4,7 @@ import { postgresLeases } from "../../adapters/store/leases.ts";
 import { postgresReader } from "../../adapters/store/reader.ts";
 import { postgresStore } from "../../adapters/store/store.ts";
 import type { Lease, Leases } from "../../engine/ports/leases.ts";
-import type { Reader } from "../../engine/ports/reader.ts";
+import { type Reader, UNCUT_READ_BYTES } from "../../engine/ports/reader.ts";
 import { CommitFenced, CommitRejected, type Need, type Store, type TenantChanges } from "../../engine/ports/store.ts";
 import { LINE_START, type Ticket } from "../../engine/state/ticket.ts";
 import { MemoryDatabase } from "../core/support/memory-database.ts";
@@ -136,6 +136,16 @@ describe.each(["memory", ...Object.keys(locations)] as StoreName[])("the store o
     expect((await tenant.runs(...runs.map(({ id }) => id))).map(({ id }) => id)).toEqual(runs.map(({ id }) => id));
   });
 
+  test("cuts no read of finished runs short before they weigh what the port promises", async () => {
+    const tenant = newTenant();
+    // The store counts bytes, and the core characters.
+    const input = json(`"${"€".repeat(UNCUT_READ_BYTES / 2)}"`);
+    const runs = Array.from({ length: 3 }, () => finished(runWith(1, { input })));
+    await tenant.commit({ rows: { runs: inserts(runs) } });
+    const found = await ports.reader.finishedRuns(runs.map(({ id }) => ({ tenantId: tenant.tenantId, runId: id })));
+    expect(found.length).toBeGreaterThanOrEqual(2);
+  });
+
   test("refuses the whole of a commit under an old epoch or commit number", async () => {
     const tenant = newTenant();
     const run = runWith(1);
@@ -156,6 +166,8 @@ describe.each(["memory", ...Object.keys(locations)] as StoreName[])("the store o
         CommitRejected,
       );
     }
+    const idempotencyKeys = inserts([{ key: "", runId: newId(), expiresAtMs: 0 }]);
+    await expect(tenant.commit({ rows: { idempotencyKeys } })).rejects.toBeInstanceOf(CommitRejected);
   });
 
   test("keeps a live node's lease from another until it is released", async () => {
