@@ -79,7 +79,7 @@ export class RabbitConnection {
   }
 }
 
-export class StandingChannel {
+class StandingChannel {
   readonly #connection: RabbitConnection;
   readonly #setUp: SetUp;
   #channel: AMQPChannel | undefined;

@@ -25,7 +25,7 @@ export function locationOf(settings: Settings): DatabaseLocation {
   return postgresLocation(settings) ?? { kind: "embedded", dataDir: settings.FROE_DATA_DIR };
 }
 
-export function postgresLocation(settings: Settings): PostgresLocation | undefined {
+function postgresLocation(settings: Settings): PostgresLocation | undefined {
   const { DATABASE_URL: url, DATABASE_PGBOUNCER_URL: poolerUrl, DATABASE_MAX_CONNS: connectionsMax } = settings;
   if (url) return { kind: "postgres", url, poolerUrl, connectionsMax };
   if (!poolerUrl) return undefined;

@@ -1,5 +1,5 @@
 import type { Announce } from "../messaging/announce.ts";
-import type { Clock } from "../ports/clock.ts";
+import { type Clock, sleep } from "../ports/clock.ts";
 import type { Log } from "../ports/log.ts";
 import type { Delivery } from "../workers/messages.ts";
 import { ANSWER_WAIT_MS, RESEND_PAUSE_MS } from "./forwarder.ts";
@@ -57,7 +57,7 @@ export class Courier {
     let isSent = false;
     this.#waitingStopCount += stopCount;
     while (hasRoom && !isSent && !this.#isClosed && clock.monotonicMs() < deadlineMs) {
-      await new Promise<void>((resume) => clock.after(RESEND_PAUSE_MS, resume));
+      await sleep(clock, RESEND_PAUSE_MS);
       isSent = await post().then(
         () => true,
         () => false,

@@ -5,7 +5,7 @@ import type { Announce } from "../messaging/announce.ts";
 import { type Outcome, OVERLOADED, refused } from "../partition/outcome.ts";
 import { partitionOf } from "../partition/partitions.ts";
 import type { Timebase } from "../partition/timebase.ts";
-import type { Cancel, Clock } from "../ports/clock.ts";
+import { type Cancel, type Clock, sleep } from "../ports/clock.ts";
 import { Refusal } from "../refusal.ts";
 import type { Answers } from "./messages.ts";
 import { Parcel, type Settle } from "./parcel.ts";
@@ -118,7 +118,7 @@ export class Forwarder {
         return await announce(parcel.toMessage(), { kind: "partition", partition: partitionOf(parcel.tenantId) });
       } catch (error) {
         if (error instanceof Refusal) return this.#settle(id, () => refused(error.code, error.message));
-        await new Promise<void>((resume) => clock.after(RESEND_PAUSE_MS, resume));
+        await sleep(clock, RESEND_PAUSE_MS);
       }
     }
   }

@@ -2,7 +2,7 @@ import type { Command, CommandOf, ReplyTo } from "../commands.ts";
 import type { Awaited } from "../durable/awaited.ts";
 import { BoundedCache } from "../expressions/bounded-cache.ts";
 import type { Submit } from "../partition/router.ts";
-import type { Clock } from "../ports/clock.ts";
+import { type Clock, sleep } from "../ports/clock.ts";
 import { Refusal } from "../refusal.ts";
 import type { Completion, StreamAddress } from "../workers/messages.ts";
 
@@ -151,7 +151,7 @@ export class DurableStream {
       } catch (error) {
         if (!(error instanceof Refusal && error.code === "overloaded" && pauseCount < OVERLOAD_PAUSES_MAX)) throw error;
       }
-      await new Promise<void>((resume) => this.#clock.after(OVERLOAD_PAUSE_MS, resume));
+      await sleep(this.#clock, OVERLOAD_PAUSE_MS);
     }
   }
 

@@ -35,15 +35,13 @@ const EVENT_TYPES: Partial<Record<HistoryKind, TaskEvent["type"]>> = {
 export function taskEventsOf({ id: taskId, history, output, error }: Task): TaskEvent[] {
   return history.flatMap(([kind, atMs, retryCount, detail], index) => {
     const type = EVENT_TYPES[kind];
+    if (!type) return [];
+    // Only the last entry can have the task's output, or its error uncut.
     const isLast = index === history.length - 1;
-    const payload =
-      type === "completed"
-        ? isLast
-          ? output
-          : undefined
-        : type === "failed"
-          ? (isLast && error) || detail
-          : undefined;
-    return type ? { kind: "task", taskId, type, retryCount, atMs, payload } : [];
+    const payloads: Partial<Record<TaskEvent["type"], string>> = {
+      completed: isLast ? output : undefined,
+      failed: (isLast && error) || detail,
+    };
+    return { kind: "task", taskId, type, retryCount, atMs, payload: payloads[type] };
   });
 }

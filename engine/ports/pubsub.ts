@@ -6,8 +6,6 @@ export type Topic =
   /** Wake-ups for every node. */
   | { readonly kind: "cluster" };
 
-export type TopicKind = Topic["kind"];
-
 /** A failure is logged and never retried. Whatever arrives while 100 calls are unfinished is lost to this handler. */
 export type MessageHandler = (message: Message) => void | Promise<void>;
 

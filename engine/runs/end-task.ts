@@ -9,12 +9,12 @@ import { settleRun } from "./settle-run.ts";
 import type { FinalStatus, Task } from "./task.ts";
 import { updateTask } from "./update.ts";
 
-export type Outcome = Pick<Task, "output" | "error"> & { status: FinalStatus };
+type Ending = Pick<Task, "output" | "error"> & { status: FinalStatus };
 
 /** Gives a task its final status. Its run is settled before the transition ends. */
-export function endTask(tenant: Tenant, taskId: string, outcome: Outcome, kind: HistoryKind, detail?: string): void {
-  const { id: runId } = leaveWait(tenant, taskId, { ...outcome, wait: undefined }, kind, detail).run;
-  tenant.hint({ type: `task.${outcome.status}`, runId });
+export function endTask(tenant: Tenant, taskId: string, ending: Ending, kind: HistoryKind, detail?: string): void {
+  const { id: runId } = leaveWait(tenant, taskId, { ...ending, wait: undefined }, kind, detail).run;
+  tenant.hint({ type: `task.${ending.status}`, runId });
   tenant.afterwards(runId, () => settleRun(tenant, runId));
 }
 

@@ -2,6 +2,7 @@ import { runIdOf, taskIndexOf } from "../ids.ts";
 import type { Tenant } from "../state/tenant.ts";
 import type { TaskDefinition } from "../workflows/definition.ts";
 import { definitionOf } from "../workflows/find.ts";
+import { findTask } from "./find.ts";
 import { settleRun } from "./settle-run.ts";
 import { isFinal, type Task } from "./task.ts";
 import { updateRun, updateTask } from "./update.ts";
@@ -12,7 +13,7 @@ import { updateRun, updateTask } from "./update.ts";
  */
 export function replayById(tenant: Tenant, { id }: { id: string }): boolean {
   const run = tenant.tables.runs.get(runIdOf(id));
-  if (!run || (id !== run.id && !run.tasks[taskIndexOf(id)]) || (id !== run.id && run.tasks.length === 1)) return false;
+  if (!run || (id !== run.id && !findTask(tenant, id))) return false;
   const chosen = id === run.id ? undefined : withDependants(definitionOf(tenant, run).tasks, taskIndexOf(id));
   const tasks = run.tasks.filter((_, index) => chosen?.has(index) ?? true);
   const isAtRest = (task: Task, position: number) => isFinal(task) || (position > 0 && task.wait?.for === "parents");

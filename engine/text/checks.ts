@@ -9,7 +9,7 @@ export function quote(text: string): string {
   return JSON.stringify(text.length > limits.nameLength ? `${text.slice(0, limits.nameLength)}…` : text);
 }
 
-/** A workflow's, task's or worker's name. */
+/** A workflow's or a task's name. */
 export function checkName(name: string, what: string): string {
   checkLine(name, what);
   if (NAME.test(name)) return name;

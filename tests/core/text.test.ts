@@ -4,6 +4,7 @@ import { Refusal } from "../../engine/refusal.ts";
 import { toKey } from "../../engine/text/digest.ts";
 import { parseDuration } from "../../engine/text/duration.ts";
 import { checkJson, checkJsonObject, type JsonText, jsonMembers } from "../../engine/text/json.ts";
+import { readTaskError } from "../../engine/text/task-error.ts";
 import { Random } from "../support/random.ts";
 
 const textFrom = (random: Random, pieces: string[], most: number) =>
@@ -98,4 +99,11 @@ test("ids rise even when time does not, tell their time, and lead from a task to
   const last = ids.at(-1) as string;
   expect([createdAtMsOf(last), ids.filter((id) => id >= firstIdAt(1_001))]).toEqual([1_001, [last]]);
   expect([runIdOf(taskIdAt(last, 4_999)), taskIndexOf(taskIdAt(last, 4_999))]).toEqual([last, 4_999]);
+});
+
+test("a task's error is read as JSON only if that has a message", () => {
+  expect(readTaskError('{"message":"no","stack":"at x"}')).toEqual({ message: "no", stack: "at x" });
+  expect(readTaskError('{"message":"no","stack":7}')).toEqual({ message: "no" });
+  for (const text of ["", "null", "no\n  at x", "{broken", '{"message":7}'])
+    expect(readTaskError(text)).toEqual({ message: text });
 });
