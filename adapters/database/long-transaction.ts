@@ -1,6 +1,9 @@
 import postgres, { type TransactionSql } from "postgres";
 import type { Database } from "./database.ts";
 
+const TIMEOUTS = ["statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"];
+const TIMEOUTS_SINCE_17 = [...TIMEOUTS, "transaction_timeout"];
+
 /** On a connection like the engine's, but free to build an index, or wait for a lock or a disk, for as long as it takes. */
 export async function inLongTransaction<T>(
   database: Database,
@@ -9,8 +12,12 @@ export async function inLongTransaction<T>(
 ): Promise<T> {
   const options = { ...database.engine.options, query_timeout: 0 };
   await using connection = postgres(options as postgres.Options<Record<string, never>>);
+  // Asked beforehand: any query inside would take the snapshot, which a backup must not do before it holds its locks.
+  const [{ major }] = await connection<[{ major: number }]>`
+    select current_setting('server_version_num')::int / 10000 as major`;
+  const noTimeouts = (major >= 17 ? TIMEOUTS_SINCE_17 : TIMEOUTS).map((name) => `set local ${name} = 0`).join("; ");
   return (await connection.begin(mode, async (sql) => {
-    await sql`set local statement_timeout = 0; set local idle_in_transaction_session_timeout = 0`.simple();
+    await sql.unsafe(noTimeouts).simple();
     return await work(sql);
   })) as T;
 }

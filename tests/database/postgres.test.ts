@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { DatabaseSetupError } from "../../adapters/database/errors.ts";
+import { inLongTransaction } from "../../adapters/database/long-transaction.ts";
 import { findFlaw } from "../../adapters/database/postgres/inspect.ts";
 import { startPgbouncer } from "../support/pgbouncer.ts";
 import { freePort } from "../support/ports.ts";
@@ -67,6 +68,23 @@ test("synchronous_commit = off behind a pooler is logged with its cure", async (
   const pooler = await startPgbouncer(await databaseWith("synchronous_commit = off"));
   await using database = await open({ kind: "postgres", url: pooler.url });
   expect(database.complaints).toEqual([expect.stringContaining("SET synchronous_commit = on")]);
+});
+
+test("a backup or a migration is free of every timeout that this server has for a transaction", async () => {
+  const url = await freshDatabaseUrl();
+  const timeouts = "from pg_settings where name ~ '^(statement|lock|transaction|idle_in_transaction_session)_timeout$'";
+  await runStatement(
+    url,
+    `do $$ declare timeout text; begin
+      for timeout in select name ${timeouts} loop
+        execute format('alter database %I set %I = 60000', current_database(), timeout);
+      end loop;
+    end $$`,
+  );
+  await using database = await open({ kind: "postgres", url });
+  const inForce = `select name ${timeouts} and setting <> '0'`;
+  expect((await database.engine.unsafe(inForce)).length).toBeGreaterThanOrEqual(3);
+  expect(await inLongTransaction(database, "read only", async (sql) => [...(await sql.unsafe(inForce))])).toEqual([]);
 });
 
 test("times are right whatever the server's zone and date style", async () => {
