@@ -4,7 +4,8 @@ import type { Sql } from "postgres";
 import type { Log } from "../../engine/ports/log.ts";
 import type { Settings } from "../config/settings.ts";
 import { openDatabase } from "../database/database.ts";
-import { checkMigrated, migrationStatus } from "../database/migrate.ts";
+import { layoutOf } from "../database/embedded/layout.ts";
+import { findPending } from "../database/migrate.ts";
 import { connectToServer } from "../node/control-socket.ts";
 import { locationOf } from "../node/storage.ts";
 import { type Finding, ok, problem, warning } from "./finding.ts";
@@ -18,9 +19,8 @@ export async function checkDatabase(settings: Settings, log: Log): Promise<Findi
   await using opened = new AsyncDisposableStack();
   const database = await openDatabase(location, log);
   opened.defer(database.close);
-  const pending = (await migrationStatus(database)).filter(({ state }) => state === "pending");
-  if (pending.length === 0) await checkMigrated(database);
-  const schema = pending.length === 0 ? "is up to date" : `lacks ${pending.length} migrations, which a start applies`;
+  const pending = (await findPending(database.reads)).map(({ name }) => name);
+  const schema = pending.length === 0 ? "is up to date" : `lacks ${pending.join(", ")}, which a start applies`;
   return [ok(`Postgres answers, and its schema ${schema}.`), ...(await checkServer(database.engine, settings))];
 }
 
@@ -31,7 +31,7 @@ async function checkEmbedded(dataDir: string): Promise<Finding> {
     await server.perform({ name: "migrationStatus", args: [] }).finally(server.close);
     return ok("The embedded database answers, through the running server.");
   }
-  const exists = existsSync(resolve(dataDir, "postgres"));
+  const exists = existsSync(layoutOf(dataDir).folder);
   return ok(`No server is running. The embedded database ${exists ? "is" : "will be made"} in ${dataDir}.`);
 }
 

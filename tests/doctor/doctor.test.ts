@@ -5,9 +5,11 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import postgres from "postgres";
 import { loadSettings } from "../../adapters/config/load-settings.ts";
+import { migrate, thisRelease } from "../../adapters/database/migrate.ts";
 import { checkCertificates } from "../../adapters/doctor/certificates.ts";
 import { checkRoom } from "../../adapters/doctor/disk.ts";
 import type { Result } from "../../adapters/doctor/examine.ts";
+import { open } from "../database/support.ts";
 import { selfSigned } from "../grpc/support/certificates.ts";
 import { killAllFroes, runFroe, startFroe } from "../support/froe.ts";
 import { sharedNats } from "../support/nats.ts";
@@ -53,10 +55,19 @@ test("Postgres and a broker are checked, and left as they were", async () => {
   expect(code).toBe(0);
   expect(said("brokers")).toBe("ok: The nats pub/sub answers.");
   expect(said("database")).toMatch(
-    /^ok: Postgres answers.*lacks \d+ migrations.*\nwarning: .*Lower DATABASE_MAX_CONNS[^\n]*$/,
+    /^ok: Postgres answers.*lacks 001_identity, .*\nwarning: .*Lower DATABASE_MAX_CONNS[^\n]*$/,
   );
   await using sql = postgres(url);
   expect(await sql`select from pg_namespace where nspname = 'froe'`).toHaveLength(0);
+});
+
+test("a schema that a start would refuse is a problem, also while migrations are pending", async () => {
+  const url = await freshDatabaseUrl();
+  await using database = await open({ kind: "postgres", url });
+  await migrate(database, { ...thisRelease, migrations: thisRelease.migrations.slice(0, 1) });
+  await database.reads`update froe.migration set checksum = 'of another text'`;
+  const { code, said } = await doctor({ DATABASE_URL: url });
+  expect([code, said("database")]).toEqual([1, expect.stringMatching(/^problem: Migration 001_identity differs/)]);
 });
 
 test("every fault is found in one go, each with its cure and no password", async () => {
