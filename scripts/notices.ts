@@ -1,4 +1,4 @@
-// Prints the third-party notices: bun scripts/notices.ts > THIRD-PARTY-NOTICES.md
+// Prints the third-party notices: npx bun scripts/notices.ts > THIRD-PARTY-NOTICES.md
 import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 

@@ -2,7 +2,7 @@ import { type Description, describeGroups } from "./describe.ts";
 
 const INTRODUCTION = `# Settings
 
-<!-- Generated from adapters/config. To rewrite it: bun adapters/config/settings-page.ts > docs/settings.md -->
+<!-- Generated from adapters/config. To rewrite it: npx bun adapters/config/settings-page.ts > docs/settings.md -->
 
 Froe needs no settings. A flag beats the environment, which beats the file named by \`--env-file\`. No \`.env\` file is
 read unless you name it. Beside an installed [service](deploy.md), commands read its file.

@@ -15,8 +15,8 @@ export interface Transport {
 
 export function tlsStrategyOf(settings: Settings): TlsStrategy {
   const { SERVER_TLS_CERT, SERVER_TLS_CERT_FILE, SERVER_TLS_KEY, SERVER_TLS_KEY_FILE } = settings;
-  const hasKeyPair = SERVER_TLS_CERT ?? SERVER_TLS_CERT_FILE ?? SERVER_TLS_KEY ?? SERVER_TLS_KEY_FILE;
-  return settings.SERVER_TLS_STRATEGY ?? (hasKeyPair ? "tls" : "none");
+  const certOrKey = SERVER_TLS_CERT ?? SERVER_TLS_CERT_FILE ?? SERVER_TLS_KEY ?? SERVER_TLS_KEY_FILE;
+  return settings.SERVER_TLS_STRATEGY ?? (certOrKey ? "tls" : "none");
 }
 
 export function apiUsesTls(settings: Settings): boolean {

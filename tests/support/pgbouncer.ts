@@ -1,8 +1,6 @@
-import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { connect } from "node:net";
 import { join } from "node:path";
-import { freePort } from "./ports.ts";
+import { accepts, freePort } from "./ports.ts";
 import { runUnprivileged, serverDir } from "./postgres.ts";
 import { eventually } from "./wait.ts";
 
@@ -49,14 +47,4 @@ server_round_robin = 1
       await eventually(async () => !(await accepts(port)), { what: "PgBouncer to stop" });
     },
   };
-}
-
-function accepts(port: number): Promise<boolean> {
-  const socket = connect(port, "127.0.0.1");
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
 }

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 
 /** Below the ports that the system gives to outgoing connections, which could take one while its server restarts. */
 const PORT_MIN = 10_000;
@@ -22,4 +22,15 @@ export async function freePort(): Promise<number> {
     if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") return freePort();
     throw error;
   }
+}
+
+/** Whether anything listens on this loopback port. */
+export function accepts(port: number): Promise<boolean> {
+  const socket = connect(port, "127.0.0.1");
+  return once(socket, "connect")
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy());
 }

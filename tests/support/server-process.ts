@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { closeSync, openSync, readFileSync } from "node:fs";
-import { connect } from "node:net";
+import { accepts } from "./ports.ts";
 import { eventually } from "./wait.ts";
 
 export interface ServerProcess {
@@ -70,14 +69,4 @@ export async function restartable(run: () => Promise<ServerProcess>): Promise<Re
     start,
     restart: () => stop().then(start),
   };
-}
-
-async function accepts(port: number): Promise<boolean> {
-  const socket = connect(port, "127.0.0.1");
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
 }

@@ -1,7 +1,7 @@
 import { Argument, type Command } from "commander";
 import { jsonOption } from "../arguments.ts";
 import { addExamples } from "../help.ts";
-import { type ListOptions, print, printList, toTheSecond } from "../output.ts";
+import { type ListOptions, print, printJson, printList, toTheSecond } from "../output.ts";
 import { openBareSession, type Session } from "../session.ts";
 import { addSettingFlags, STORAGE_FLAGS } from "../setting-flags.ts";
 
@@ -22,7 +22,7 @@ export function addMigrateCommand(program: Command): void {
 
 async function apply({ call }: Session, { json }: ListOptions): Promise<void> {
   const applied = await call("migrate");
-  if (json) print(JSON.stringify(applied));
+  if (json) printJson(applied);
   else print(...applied.map((name) => `Applied ${name}.`), "The database is up to date.");
 }
 

@@ -1,4 +1,5 @@
 import type { Status } from "../../../engine/runs/task.ts";
+import { readTaskError } from "../../../engine/text/task-error.ts";
 import type { Span, Style } from "../output.ts";
 
 const STYLE_BY_STATUS: Record<Status, Style> = {
@@ -68,14 +69,9 @@ export function jsonLines(value: unknown): string[] {
   return JSON.stringify(value, null, 2).split("\n");
 }
 
-/** TypeScript's SDK reports an error as JSON. People would rather read the stack that it holds. */
+/** People would rather read an error's stack than the JSON that holds it. */
 export function readableError(error: string): string {
-  try {
-    const { message, stack } = JSON.parse(error);
-    if (typeof message !== "string") return error;
-    if (typeof stack !== "string") return message;
-    return stack.includes(message) ? stack : `${message}\n${stack}`;
-  } catch {
-    return error;
-  }
+  const { message, stack } = readTaskError(error);
+  if (stack === undefined) return message;
+  return stack.includes(message) ? stack : `${message}\n${stack}`;
 }

@@ -1,7 +1,7 @@
 import { type SettingGroup, setting } from "../setting.ts";
 import { oneOf, text, yesNo } from "../values.ts";
 
-export const TLS_STRATEGIES = ["tls", "mtls", "none"] as const;
+const TLS_STRATEGIES = ["tls", "mtls", "none"] as const;
 export type TlsStrategy = (typeof TLS_STRATEGIES)[number];
 
 // Where a variable cannot hold line breaks, people write them as \n.
