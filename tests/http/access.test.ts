@@ -279,6 +279,13 @@ onEachStore((stage) => {
     expect(await api.listedIds(`${STABLE_TENANT}/events?keys=hook`)).toHaveLength(1);
   });
 
+  test("only a session that reaches all tenants sees a node's own address", async () => {
+    const addressSeenBy = async (caller: Api) => (await caller.json("GET /api/v1/nodes")).rows[0].grpcAddress;
+    expect(await addressSeenBy(session)).toEndWith(`:${stage.froe.grpcPort}`);
+    expect(await addressSeenBy(stranger)).toBeUndefined();
+    expect(await addressSeenBy(await Api.signedIn(stage.froe, "--tenant", "stranger"))).toBeUndefined();
+  });
+
   test("the document says that Prometheus metrics are text", () => {
     const { content = {} } = document.paths[`${V1_TENANT}/prometheus-metrics`]?.get?.responses[200] ?? {};
     expect(Object.keys(content)).toEqual(["text/plain"]);

@@ -17,7 +17,7 @@ const nodeSchema = z.object({
   isAlive: z.boolean(),
   roles: z.array(z.enum(["edge", "engine"])),
   seenAt: time,
-  grpcAddress: z.string().optional(),
+  grpcAddress: z.string().optional().meta({ description: "For a session that reaches all tenants" }),
   partitions: z.array(z.int()),
 });
 
@@ -41,7 +41,8 @@ export const nodeRoutes = [
     async handle(call) {
       const { sql, tenantId, database, node, caller } = call;
       const brokers = node.messaging && (await brokersOf(call, node.messaging));
-      const showsDeadLetters = caller.tenantId === null && brokers?.queue.isUp;
+      const reachesAllTenants = caller.tenantId === null;
+      const showsDeadLetters = reachesAllTenants && brokers?.queue.isUp;
       return {
         store: database.kind,
         brokers,
@@ -50,7 +51,7 @@ export const nodeRoutes = [
         rows: (await listNodes(sql)).map(({ seenAt, grpcAddress, ...alike }) => ({
           ...alike,
           seenAt: seenAt.toISOString(),
-          grpcAddress: grpcAddress ?? undefined,
+          grpcAddress: reachesAllTenants ? (grpcAddress ?? undefined) : undefined,
         })),
         deadLetters: node.messaging && showsDeadLetters ? await deadLettersOf(call, node.messaging) : undefined,
       };
