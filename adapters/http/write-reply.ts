@@ -4,6 +4,8 @@ import type { Log } from "../../engine/ports/log.ts";
 import { Payload } from "./payload.ts";
 
 const CHUNK_LENGTH = 1 << 20;
+/** Small items are gathered to this length, since a piece passes through a generator for each level above it. */
+const PIECE_LENGTH = 1 << 14;
 /** Making rows takes the thread that the engine runs on, which gets it back this often. */
 const TURN_MS = 2;
 const headers = { "content-type": "application/json" };
@@ -50,18 +52,18 @@ async function* piecesOf(value: unknown): AsyncGenerator<string> {
 }
 
 async function* piecesOfList(list: unknown[] | AsyncIterable<unknown>): AsyncGenerator<string> {
+  let text = "[";
   let separator = "";
-  yield "[";
   for await (const item of list) {
-    if (holdsList(item)) {
-      yield separator;
-      yield* piecesOf(item);
-    } else {
-      yield separator + wholeText(item);
-    }
+    const isNested = holdsList(item);
+    text += isNested ? separator : separator + wholeText(item);
     separator = ",";
+    if (!isNested && text.length < PIECE_LENGTH) continue;
+    yield text;
+    text = "";
+    if (isNested) yield* piecesOf(item);
   }
-  yield "]";
+  yield `${text}]`;
 }
 
 async function* piecesOfObject(object: object): AsyncGenerator<string> {
@@ -83,8 +85,12 @@ async function* piecesOfObject(object: object): AsyncGenerator<string> {
 function wholeText(value: unknown): string {
   if (value instanceof Payload) return value.text;
   if (!isObject(value)) return scalarText(value);
-  const members = membersOf(value).map(([key, member]) => `${scalarText(key)}:${wholeText(member)}`);
-  return `{${members.join(",")}}`;
+  let text = "";
+  for (const key in value) {
+    const member = value[key as keyof typeof value];
+    if (member !== undefined) text += `${text && ","}${scalarText(key)}:${wholeText(member)}`;
+  }
+  return `{${text}}`;
 }
 
 /** Python's models refuse a string that holds half of a surrogate pair. */
