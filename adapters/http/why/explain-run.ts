@@ -5,8 +5,7 @@ import type { Scope } from "../route.ts";
 import { runStatus } from "../wire/run-filter.ts";
 import { id, time, toTime, upperCase } from "../wire/values.ts";
 import type { Cause } from "./cause.ts";
-import { findCause } from "./find-cause.ts";
-import { type Fleet, readFleet } from "./shortage.ts";
+import { findCause, sharedReads } from "./find-cause.ts";
 import { wordsFor } from "./wording.ts";
 
 const waitSchema = z.object({
@@ -35,13 +34,13 @@ export const whySchema = z.object({ status: runStatus, tasks: z.array(waitSchema
 
 export async function explainRun(scope: Scope, run: Run): Promise<z.output<typeof whySchema>> {
   const { definition: workflow } = await referencesTo(scope, "versions")(run.versionId);
-  let fleet: Promise<Fleet> | undefined;
+  const shared = sharedReads(scope);
   const tasks: z.output<typeof waitSchema>[] = [];
   for (const [index, definition] of workflow.tasks.entries()) {
     const task = run.tasks[index];
     if (!task?.wait) continue;
     const { wait } = task;
-    const cause = await findCause(scope, { run, task, wait, workflow, definition }, () => (fleet ??= readFleet(scope)));
+    const cause = await findCause(scope, { run, task, wait, workflow, definition }, shared);
     const [reason, endsWhen] = wordsFor(cause);
     tasks.push({
       taskExternalId: task.id,

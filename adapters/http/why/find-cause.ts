@@ -12,7 +12,7 @@ import { readRows } from "../../store/queries/read-rows.ts";
 import { findRow } from "../lookups.ts";
 import type { Scope } from "../route.ts";
 import type { Cause } from "./cause.ts";
-import { type Fleet, shortageOf } from "./shortage.ts";
+import { type Fleet, readFleet, shortageOf } from "./shortage.ts";
 
 /** Of holders, parents or steps. */
 const NAMED_MAX = 10;
@@ -27,7 +27,25 @@ export interface Waiting {
   readonly definition: TaskDefinition;
 }
 
-export async function findCause(scope: Scope, waiting: Waiting, fleet: () => Promise<Fleet>): Promise<Cause> {
+/** What the tasks of one run have in common, read once when the first of them asks. */
+export function sharedReads(scope: Scope) {
+  let fleet: Promise<Fleet> | undefined;
+  const workerNames = new Map<string, string>();
+  return {
+    fleet: () => (fleet ??= readFleet(scope)),
+    async workerName(id: string): Promise<string> {
+      const name = workerNames.get(id) ?? (await findRow(scope, "workers", id))?.name ?? id;
+      workerNames.set(id, name);
+      return name;
+    },
+  };
+}
+
+export async function findCause(
+  scope: Scope,
+  waiting: Waiting,
+  shared: ReturnType<typeof sharedReads>,
+): Promise<Cause> {
   const { run, task, wait, workflow, definition } = waiting;
   switch (wait.for) {
     case "parents": {
@@ -52,16 +70,15 @@ export async function findCause(scope: Scope, waiting: Waiting, fleet: () => Pro
     }
     case "batch": {
       const buffer = await findRow(scope, "buffers", wait.line.slice(bufferLine("").length));
-      const shortage = shortageOf(await fleet(), definition.action, { slots: ONE_DEFAULT_SLOT });
+      const shortage = shortageOf(await shared.fleet(), definition.action, { slots: ONE_DEFAULT_SLOT });
       return { for: wait.for, buffer, shortage };
     }
     case "worker": {
       const placement = (wait.note as ReadyNote | undefined)?.placement ?? { slots: ONE_DEFAULT_SLOT };
-      return { for: wait.for, shortage: shortageOf(await fleet(), definition.action, placement) };
+      return { for: wait.for, shortage: shortageOf(await shared.fleet(), definition.action, placement) };
     }
     case "report": {
-      const { workerId } = wait.attempt;
-      const workerName = (await findRow(scope, "workers", workerId))?.name ?? workerId;
+      const workerName = await shared.workerName(wait.attempt.workerId);
       return { for: wait.for, workerName, openSteps: await openStepsOf(scope, task) };
     }
     case "backoff":
