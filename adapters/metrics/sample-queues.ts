@@ -4,7 +4,7 @@ import { actionOfLine, READY_PREFIX } from "../../engine/scheduling/ready-lines.
 import { TIMER_LINE } from "../../engine/state/ticket.ts";
 import type { JsonText } from "../../engine/text/json.ts";
 import { countTickets, LINE_PREFIXES, type Lines, linesUnder } from "../store/queries/count-tickets.ts";
-import { throughIndexes } from "../store/queries/page.ts";
+import { throughIndexes } from "../store/queries/through-indexes.ts";
 import { metricLimits, OVERFLOW } from "./limits.ts";
 import type { Samples } from "./samples.ts";
 

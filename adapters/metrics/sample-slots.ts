@@ -1,7 +1,7 @@
 import type { Sql } from "postgres";
 import { type Attempt, RUNNING_LINE } from "../../engine/runs/task.ts";
 import { WORKER_LINE, type Worker, workerStatus } from "../../engine/workers/worker.ts";
-import { throughIndexes } from "../store/queries/page.ts";
+import { throughIndexes } from "../store/queries/through-indexes.ts";
 import { metricLimits } from "./limits.ts";
 import type { Samples } from "./samples.ts";
 

@@ -1,5 +1,7 @@
 import type { Sql } from "postgres";
-import { type Fragment, type Page, pageOfSteps, stopIfAbandoned, throughIndexes } from "../store/queries/page.ts";
+import type { Fragment } from "../store/queries/conditions.ts";
+import { type Page, pageOfSteps, stopIfAbandoned } from "../store/queries/page.ts";
+import { throughIndexes } from "../store/queries/through-indexes.ts";
 import { type Cursor, checkCursor } from "./cursor.ts";
 import { topicLimits } from "./limits.ts";
 import { isNamed, noSuchTopic, type TopicName } from "./topic.ts";

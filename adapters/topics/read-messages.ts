@@ -1,5 +1,5 @@
 import type { Sql } from "postgres";
-import { throughIndexes } from "../store/queries/page.ts";
+import { throughIndexes } from "../store/queries/through-indexes.ts";
 import type { Cursor } from "./cursor.ts";
 import { topicLimits } from "./limits.ts";
 import { isNamed, type TopicName } from "./topic.ts";

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Sql } from "postgres";
 import { Refusal } from "../../engine/refusal.ts";
-import { throughIndexes } from "../store/queries/page.ts";
+import { throughIndexes } from "../store/queries/through-indexes.ts";
 import { expireTopics } from "./expire.ts";
 import { topicLimits } from "./limits.ts";
 import { nowMs } from "./topic.ts";

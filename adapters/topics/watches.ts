@@ -2,7 +2,7 @@ import type { Sql } from "postgres";
 import type { Cancel, Clock } from "../../engine/ports/clock.ts";
 import type { Log } from "../../engine/ports/log.ts";
 import type { PubSub } from "../../engine/ports/pubsub.ts";
-import { throughIndexes } from "../store/queries/page.ts";
+import { throughIndexes } from "../store/queries/through-indexes.ts";
 import { TopicHints } from "./hints.ts";
 import { topicLimits } from "./limits.ts";
 import { keyOf, type TopicName } from "./topic.ts";

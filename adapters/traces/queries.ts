@@ -1,6 +1,6 @@
 import type { Sql } from "postgres";
 import { firstIdAt } from "../../engine/ids.ts";
-import { throughIndexes } from "../store/queries/page.ts";
+import { throughIndexes } from "../store/queries/through-indexes.ts";
 import { traceLimits } from "./limits.ts";
 import type { ExportedSpan, SpanBody, SpanPlace } from "./span.ts";
 

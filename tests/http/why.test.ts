@@ -30,6 +30,8 @@ onEachStore((stage) => {
     await expectWords(first, /^REPORT: It is running on worker "light"/);
     const onWorker = `${STABLE_TENANT}/workflow-runs?since=${SINCE}&only_tasks=true&worker_id=${worker.id}`;
     expect(await stage.api.listedIds(onWorker)).toEqual([first]);
+    expect(await stage.api.listedIds(`${onWorker}&statuses=RUNNING&statuses=FAILED`)).toEqual([first]);
+    expect(await stage.api.listedIds(`${onWorker}&statuses=COMPLETED`)).toEqual([]);
     const second = await stage.light.trigger("scarce");
     await expectWords(second, /^WORKER: The slots of the worker with action "scarce:task" are full/);
     await stage.hatchet.workers.pause(worker.id);

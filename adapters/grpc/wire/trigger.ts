@@ -1,5 +1,6 @@
 import { create } from "@bufbuild/protobuf";
 import { anyPack } from "@bufbuild/protobuf/wkt";
+import { assert } from "../../../engine/assert.ts";
 import { checkId } from "../../../engine/ids.ts";
 import type { Started } from "../../../engine/runs/start-run.ts";
 import type { Trigger } from "../../../engine/runs/trigger.ts";
@@ -49,7 +50,7 @@ export function adminTriggerOf(wire: TriggerWorkflowRunRequest): Trigger {
 
 /** Throws the status that SDKs turn into their idempotency error. */
 export function startedRunId([started]: readonly Started[]): string {
-  if (!started) throw new Error("A trigger had no answer.");
+  assert(started, "a trigger went unanswered");
   if (!started.isCollision) return started.runId;
   const detail = create(IdempotencyCollisionErrorSchema, { existingRunExternalId: started.runId });
   throw new GrpcError("ALREADY_EXISTS", COLLISION, anyPack(IdempotencyCollisionErrorSchema, detail));

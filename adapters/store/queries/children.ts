@@ -1,7 +1,7 @@
 import type { Sql } from "postgres";
 import { metadataKeys } from "../../../engine/runs/metadata.ts";
 import { metadataLabel } from "../labels.ts";
-import { throughIndexes } from "./page.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 const COUNTED_MAX = 10_000;
 

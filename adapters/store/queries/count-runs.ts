@@ -1,8 +1,9 @@
 import type { Sql } from "postgres";
 import type { Status } from "../../../engine/runs/task.ts";
-import { stopIfAbandoned, throughIndexes } from "./page.ts";
+import { stopIfAbandoned } from "./page.ts";
 import { idRangeOf, type Lane, labelGroupsOf, lanesQuery, type RunSearch, type StoredStatus } from "./run-search.ts";
 import { scanRuns } from "./search-runs.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 const ENTRIES_PER_STEP = 2_500;
 

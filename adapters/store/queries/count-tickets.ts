@@ -1,6 +1,6 @@
 import type { Sql } from "postgres";
 import { LINE_START } from "../../../engine/state/ticket.ts";
-import { throughIndexes } from "./page.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 /** So that no statement holds up the embedded store's only connection for long. */
 const TICKETS_PER_STEP = 5_000;

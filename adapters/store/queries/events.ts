@@ -4,7 +4,9 @@ import type { RunFilter } from "../../../engine/ports/reader.ts";
 import { metadataKeys } from "../../../engine/runs/metadata.ts";
 import type { Status } from "../../../engine/runs/task.ts";
 import { metadataLabel } from "../labels.ts";
-import { type Fragment, hasAllLabels, isAnyOf, stopIfAbandoned, throughIndexes } from "./page.ts";
+import { type Fragment, hasAllLabels, isAnyOf } from "./conditions.ts";
+import { stopIfAbandoned } from "./page.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 const EVENTS_PER_STEP = 250;
 

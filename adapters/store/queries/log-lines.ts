@@ -1,7 +1,8 @@
 import type { Sql } from "postgres";
 import type { LogLevel, TaskLogLine } from "../../../engine/runs/output.ts";
-import { isAnyOf, throughIndexes } from "./page.ts";
+import { isAnyOf } from "./conditions.ts";
 import { readRows } from "./read-rows.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 export interface LogSearch {
   readonly taskId: string;

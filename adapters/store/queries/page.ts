@@ -1,6 +1,7 @@
-import type { PendingQuery, Row, Sql } from "postgres";
+import type { Sql } from "postgres";
 import { Refusal } from "../../../engine/refusal.ts";
-import { byIndexOnly } from "../planner.ts";
+import type { Fragment } from "./conditions.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 export interface Page {
   readonly offset: number;
@@ -13,12 +14,7 @@ export interface KeyPage {
   readonly total: number;
 }
 
-export type Fragment = PendingQuery<Row[]>;
-
-export async function throughIndexes<Rows extends readonly object[]>(sql: Sql, query: PendingQuery<Rows>) {
-  const [, rows] = await sql.batch([byIndexOnly(sql), query]);
-  return rows;
-}
+export { throughIndexes };
 
 /** Reads no further than the step that shows whether another page follows. */
 export async function pageOfSteps(steps: AsyncIterable<readonly string[]>, { offset, limit }: Page): Promise<KeyPage> {
@@ -39,19 +35,6 @@ const COUNTED_AHEAD = 1_000;
 export async function pageOfKeys(sql: Sql, keys: Fragment, { offset, limit }: Page): Promise<KeyPage> {
   const rows = await throughIndexes(sql, sql<{ key: string }[]>`${keys} limit ${offset + limit + COUNTED_AHEAD}`);
   return { keys: rows.slice(offset, offset + limit).map(({ key }) => key), total: rows.length };
-}
-
-/** A condition that holds for every row when there are no values. */
-export function isAnyOf(sql: Sql, column: string, values: readonly string[], type: "text" | "uuid"): Fragment {
-  return values.length === 0 ? sql`true` : sql`${sql(column)} = any(${[...values]}::${sql(type)}[])`;
-}
-
-/** One subquery for any number of labels: with one for each, a thousand take the planner longer than any search. */
-export function hasAllLabels(sql: Sql, tenantId: string, id: Fragment, labels: readonly string[]): Fragment {
-  if (labels.length === 0) return sql`true`;
-  return sql`not exists (
-    select from unnest(${[...labels]}::text[]) as wanted (label) where not exists (
-      select from froe.label where tenant_id = ${tenantId} and label = wanted.label and id = ${id} offset 0) offset 0)`;
 }
 
 /** Between the steps of a long read, so that it does not outlive the request. */

@@ -5,7 +5,7 @@ import type { Rows } from "../../../engine/state/tables.ts";
 import { loadFrom } from "../load.ts";
 import { decodeRuns, type TaskRow } from "../run-rows.ts";
 import { type KeyedTableName, layouts } from "../tables.ts";
-import { throughIndexes } from "./page.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 /* These hand over a few megabytes at a time, in the order asked, and pass over whatever is gone. */
 

@@ -3,7 +3,8 @@ import { lastTaskIdOf } from "../../../engine/ids.ts";
 import type { Run } from "../../../engine/runs/run.ts";
 import type { FinalStatus } from "../../../engine/runs/task.ts";
 import { decodeRuns, type TaskRow } from "../run-rows.ts";
-import { isAnyOf, throughIndexes } from "./page.ts";
+import { isAnyOf } from "./conditions.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 const RUNS_PER_STEP = 100;
 const BYTES_PER_STEP = 4 * 1024 * 1024;

@@ -4,7 +4,7 @@ import type { RunFilter } from "../../../engine/ports/reader.ts";
 import { metadataKeys } from "../../../engine/runs/metadata.ts";
 import type { Status } from "../../../engine/runs/task.ts";
 import { idempotencyLabel, metadataLabel } from "../labels.ts";
-import { isAnyOf } from "./page.ts";
+import { isAnyOf } from "./conditions.ts";
 
 export interface RunSearch extends RunFilter {
   /** Finds tasks, not runs. Metadata and origin are then those of a task's run. */

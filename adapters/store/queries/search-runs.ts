@@ -1,14 +1,17 @@
 import type { Sql } from "postgres";
 import type { RunFilter } from "../../../engine/ports/reader.ts";
-import { type Fragment, hasAllLabels, isAnyOf, pageOfSteps, stopIfAbandoned, throughIndexes } from "./page.ts";
+import { type Fragment, hasAllLabels, isAnyOf } from "./conditions.ts";
+import { pageOfSteps, stopIfAbandoned } from "./page.ts";
 import {
   idRangeOf,
+  type Lane,
   labelGroupsOf,
   lanesQuery,
   type RunSearch,
   type StoredStatus,
   storedStatusesOf,
 } from "./run-search.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 /*
  * A search takes candidates from an index, newest first, and tests each against the whole filter. It goes in steps, so
@@ -88,8 +91,14 @@ export async function* scanRuns(sql: Sql, tenantId: string, search: RunSearch): 
 
 async function sourcesFor(sql: Sql, tenantId: string, search: RunSearch): Promise<Source[]> {
   const sources = labelGroupsOf(search).map((labels) => labelled(sql, tenantId, labels));
-  if (search.workerId !== undefined) sources.push(await onWorker(sql, tenantId, search, search.workerId));
-  if (search.statuses?.length || search.workflowIds?.length) sources.push(await inLanes(sql, tenantId, search));
+  const lanesOf = (wanted: RunSearch) => throughIndexes(sql, lanesQuery(sql, tenantId, wanted));
+  const lanes = search.statuses?.length || search.workflowIds?.length ? await lanesOf(search) : undefined;
+  if (search.workerId !== undefined) {
+    const found = lanes ?? (await lanesOf({ ...search, statuses: ["running"] }));
+    const running = found.filter(({ status }) => status === "running");
+    sources.push(onWorker(sql, search.workerId, inLanes(sql, search, running)));
+  }
+  if (lanes) sources.push(inLanes(sql, search, lanes));
   return sources;
 }
 
@@ -101,17 +110,13 @@ function wholeTenant(sql: Sql, tenantId: string): Source {
 }
 
 /** The index names no tenant, but each candidate is then looked up within the tenant. It leaves out running tasks. */
-async function onWorker(sql: Sql, tenantId: string, search: RunSearch, workerId: string): Promise<Source> {
-  const indexed: Source = {
-    stretchCount: 1,
-    candidates: (range) =>
-      sql`select id from froe.task where worker_id = ${workerId} and status <> 'running' and ${range()}`,
-  };
-  if (!storedStatusesOf(search).includes("running")) return indexed;
-  const running = await inLanes(sql, tenantId, { ...search, statuses: ["running"], isEvicted: false });
+function onWorker(sql: Sql, workerId: string, running: Source): Source {
+  const indexed: Source["candidates"] = (range) =>
+    sql`select id from froe.task where worker_id = ${workerId} and status <> 'running' and ${range()}`;
+  if (running.stretchCount === 0) return { stretchCount: 1, candidates: indexed };
   return {
     stretchCount: 1 + running.stretchCount,
-    candidates: (range) => sql`(${indexed.candidates(range)}) union all (${running.candidates(range)})`,
+    candidates: (range) => sql`(${indexed(range)}) union all (${running.candidates(range)})`,
   };
 }
 
@@ -125,8 +130,7 @@ function labelled(sql: Sql, tenantId: string, labels: string[]): Source {
   };
 }
 
-async function inLanes(sql: Sql, tenantId: string, search: RunSearch): Promise<Source> {
-  const lanes = await throughIndexes(sql, lanesQuery(sql, tenantId, search));
+function inLanes(sql: Sql, search: RunSearch, lanes: readonly Lane[]): Source {
   const inLane = () => sql`select id from froe.task where workflow_id = lane.workflow_id and status = lane.status`;
   return {
     stretchCount: lanes.length,

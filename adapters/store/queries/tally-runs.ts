@@ -1,8 +1,8 @@
 import type { Sql } from "postgres";
 import { firstIdAt } from "../../../engine/ids.ts";
 import type { RunFilter } from "../../../engine/ports/reader.ts";
-import { throughIndexes } from "./page.ts";
 import { type Lane, lanesQuery } from "./run-search.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 /** A step only reads an index, so it can be long and still take the embedded store under 20 ms. */
 const ENTRIES_PER_STEP = 8_000;

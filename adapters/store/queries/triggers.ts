@@ -1,6 +1,7 @@
 import type { Sql } from "postgres";
 import { metadataLabel } from "../labels.ts";
-import { type Fragment, hasAllLabels, isAnyOf, type KeyPage, type Page, pageOfKeys } from "./page.ts";
+import { type Fragment, hasAllLabels, isAnyOf } from "./conditions.ts";
+import { type KeyPage, type Page, pageOfKeys } from "./page.ts";
 import { hasLiveWorkflow } from "./workflows.ts";
 
 export interface TriggerSearch<Order> {

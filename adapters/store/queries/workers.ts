@@ -1,7 +1,7 @@
 import type { Sql } from "postgres";
 import type { Worker } from "../../../engine/workers/worker.ts";
-import { throughIndexes } from "./page.ts";
 import { readRows } from "./read-rows.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 /** Newest first. */
 export async function* workersHeardSince(sql: Sql, tenantId: string, sinceMs: number): AsyncGenerator<Worker[]> {

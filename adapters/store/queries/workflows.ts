@@ -1,5 +1,7 @@
 import type { Sql } from "postgres";
-import { type Fragment, type KeyPage, type Page, pageOfKeys, throughIndexes } from "./page.ts";
+import type { Fragment } from "./conditions.ts";
+import { type KeyPage, type Page, pageOfKeys } from "./page.ts";
+import { throughIndexes } from "./through-indexes.ts";
 
 /** Clients look a workflow up by taking the first row, so the exact name leads. Then the newest. */
 export function searchWorkflows(sql: Sql, tenantId: string, namePart: string, page: Page): Promise<KeyPage> {
