@@ -25,6 +25,8 @@ export interface Services {
   metrics?: Metrics;
   tracing?: Tracing;
   node: { settings: Settings; messaging: Messaging | undefined; addresses(): Addresses };
+  /** Aborts when the server begins to stop. A reply that never ends by itself must end then. */
+  stopping: AbortSignal;
   log: Log;
 }
 

@@ -7,7 +7,7 @@ import type { Services } from "./route.ts";
 
 type Probe = () => boolean | Promise<boolean>;
 
-export interface HttpOptions extends Services {
+export interface HttpOptions extends Omit<Services, "stopping"> {
   host: string;
   port: number;
   /** PEM texts. */
@@ -22,7 +22,7 @@ export interface HttpOptions extends Services {
 
 export interface HttpServer {
   port: number;
-  /** Stops accepting, and resolves once pending requests are answered. */
+  /** Stops accepting, ends live streams, and resolves once pending requests are answered. */
   close(): Promise<void>;
 }
 
@@ -32,7 +32,8 @@ const IDLE_SWEEP_MS = 20;
 const KEEP_ALIVE_MS = 120_000;
 
 export async function startHttpServer(options: HttpOptions): Promise<HttpServer> {
-  const listener = createListener(options);
+  const stopping = new AbortController();
+  const listener = createListener(options, stopping.signal);
   const settings = { ...options.tls, maxHeaderSize: httpLimits.headBytes };
   const server = options.tls ? createSecureServer(settings, listener) : createServer(settings, listener);
   server.keepAliveTimeout = KEEP_ALIVE_MS;
@@ -43,6 +44,7 @@ export async function startHttpServer(options: HttpOptions): Promise<HttpServer>
   return {
     port: (server.address() as AddressInfo).port,
     async close() {
+      stopping.abort();
       const sweep = setInterval(() => server.closeIdleConnections(), IDLE_SWEEP_MS);
       const grace = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
       await new Promise((resolve) => server.close(resolve));
@@ -53,7 +55,7 @@ export async function startHttpServer(options: HttpOptions): Promise<HttpServer>
 }
 
 /** The API loads on its first request, so a node that only answers probes and workers never pays for it. */
-function createListener(options: HttpOptions): RequestListener {
+function createListener(options: HttpOptions, stopping: AbortSignal): RequestListener {
   const probes = new Map([
     ["/api/live", options.isLive],
     ["/api/ready", options.isReady],
@@ -64,7 +66,7 @@ function createListener(options: HttpOptions): RequestListener {
     try {
       const probe = probes.get(request.url?.split("?")[0] ?? "");
       if (probe) return answerProbe(response, await probe());
-      api ??= import("./api.ts").then(({ createApiListener }) => createApiListener(options));
+      api ??= import("./api.ts").then(({ createApiListener }) => createApiListener({ ...options, stopping }));
       await (await api)(request, response);
     } catch (error) {
       options.log.error({ error }, "An HTTP request could not be served");

@@ -29,7 +29,7 @@ export const runStreamRoutes = [
 ];
 
 async function follow(call: Scope & { request: Request }, runId: string, stream: SSEStreamingApi): Promise<void> {
-  const { edge, tenantId, request } = call;
+  const { edge, tenantId, request, stopping } = call;
   const ending = new AbortController();
   const end = () => stream.abort();
   const beat = () => stream.write(":\n\n");
@@ -38,7 +38,8 @@ async function follow(call: Scope & { request: Request }, runId: string, stream:
   request.signal.addEventListener("abort", end);
   try {
     await beat();
-    await edge.followRun(tenantId, runId, (event) => stream.writeSSE(toMessage(event)), ending.signal);
+    const stop = AbortSignal.any([ending.signal, stopping]);
+    await edge.followRun(tenantId, runId, (event) => stream.writeSSE(toMessage(event)), stop);
   } finally {
     clearInterval(heartbeat);
     await stream.close();
