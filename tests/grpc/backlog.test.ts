@@ -11,7 +11,7 @@ function slowPeer(limits = BACKLOG_LIMITS) {
   let reading = Promise.withResolvers<void>();
   const written: string[] = [];
   const stream = { signal: ending.signal, drained: () => reading.promise, track() {}, fail: ending.abort.bind(ending) };
-  const backlog = new Backlog<string>(stream, (item) => written.push(item) < 0, limits);
+  const backlog = new Backlog<string>(stream, (item) => written.push(item) < 0, undefined, limits);
   async function read() {
     reading.resolve();
     reading = Promise.withResolvers();

@@ -2,6 +2,7 @@ import type { Edge } from "../../../engine/edge/edge.ts";
 import type { WorkerSink } from "../../../engine/edge/worker-streams.ts";
 import type { Log } from "../../../engine/ports/log.ts";
 import type { WorkerMessage } from "../../../engine/workers/messages.ts";
+import { weighMessage } from "../../../engine/workers/weigh-message.ts";
 import type { Tracing } from "../../traces/tracing.ts";
 import type { AssignedAction } from "../gen/assignments_pb.ts";
 import type { Dispatcher } from "../gen/services_pb.ts";
@@ -18,7 +19,7 @@ export function assignmentHandlers(edge: Edge, log: Log, tracing?: Tracing): Han
   /** Slots alone do not bound what a stalled worker is sent: each task that times out or is cancelled frees one. */
   async function listenV2(request: { workerId: string }, actions: ResponseStream<AssignedAction>): Promise<void> {
     const { tenantId } = actions;
-    const backlog = new Backlog(actions, ([message, runtime]: Parameters<WorkerSink>) => {
+    const write = ([message, runtime]: Parameters<WorkerSink>) => {
       try {
         return actions.send(assignedActionOf(tenantId, message, runtime.language === "typescript"));
       } catch (error) {
@@ -26,7 +27,8 @@ export function assignmentHandlers(edge: Edge, log: Log, tracing?: Tracing): Han
         failUnsendable(tenantId, message, error);
         return false;
       }
-    });
+    };
+    const backlog = new Backlog(actions, write, ([message]) => weighMessage(message));
     const close = await edge.workerStreams.open(tenantId, workerIdOf(request), (message, runtime) =>
       backlog.send([tracing?.traced(message) ?? message, runtime]),
     );

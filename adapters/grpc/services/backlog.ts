@@ -20,6 +20,7 @@ export class Backlog<Item> {
   constructor(
     private readonly stream: Pick<ResponseStream<unknown>, "signal" | "drained" | "track" | "fail">,
     private readonly write: (item: Item) => boolean,
+    private readonly weigh: (item: Item) => number = roughBytes,
     private readonly limits = BACKLOG_LIMITS,
   ) {}
 
@@ -41,14 +42,14 @@ export class Backlog<Item> {
   }
 
   /** Answers whether the window has room left. */
-  #writeInWindow(item: Item): boolean {
-    this.#windowBytes = this.write(item) ? 0 : this.#windowBytes + roughBytes(item);
+  #writeInWindow(item: Item, knownBytes?: number): boolean {
+    this.#windowBytes = this.write(item) ? 0 : this.#windowBytes + (knownBytes ?? this.weigh(item));
     return this.#windowBytes < WINDOW_BYTES;
   }
 
   #keep(item: Item): void {
     const { stalledMs, stalledBytesMax, bytesMax } = this.limits;
-    const bytes = roughBytes(item);
+    const bytes = this.weigh(item);
     this.#waiting.push({ item, bytes });
     this.#waitingBytes += bytes;
     const limit = performance.now() - this.#movedAtMs >= stalledMs ? stalledBytesMax : bytesMax;
@@ -70,7 +71,7 @@ export class Backlog<Item> {
   #writeWaiting(): boolean {
     for (const [index, { item, bytes }] of this.#waiting.entries()) {
       this.#waitingBytes -= bytes;
-      if (this.#writeInWindow(item)) continue;
+      if (this.#writeInWindow(item, bytes)) continue;
       this.#waiting.splice(0, index + 1);
       return false;
     }
