@@ -7,11 +7,11 @@ import { layoutOf } from "../database/embedded/layout.ts";
 import { openFolder } from "../database/embedded/open.ts";
 import { thisRelease } from "../database/migrate.ts";
 import { syncAll } from "../database/sync-files.ts";
+import { atEnd, tryToRemove } from "./clean-up.ts";
 import { failure } from "./failure.ts";
 import { load, refuseUnlessEmpty, releaseOf } from "./load.ts";
 import type { OnProgress, Summary } from "./progress.ts";
 import { openBackupFile } from "./read-file.ts";
-import { removedAtEnd } from "./removed-at-end.ts";
 
 type Fill = (database: Database) => Promise<number>;
 
@@ -51,7 +51,7 @@ async function intoDataDir(dataDir: string, fill: Fill, log: Log): Promise<numbe
     await refuseUnlessEmpty(existing.reads);
   }
   await rm(restoreDraft, { recursive: true, force: true });
-  using _draft = removedAtEnd(restoreDraft);
+  using _draft = atEnd(() => tryToRemove(restoreDraft));
   const rows = await fillFolder(restoreDraft, fill, log);
   await rm(folder, { recursive: true, force: true });
   await rename(restoreDraft, folder);

@@ -1,8 +1,8 @@
-import { lstatSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { lstatSync, mkdirSync, mkdtempSync, readdirSync, rmdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import process from "node:process";
-import { tryLock } from "../database/file-lock.ts";
-import { removedAtEnd } from "./removed-at-end.ts";
+import { type FileLock, tryLock } from "../database/file-lock.ts";
+import { atEnd, tryToRemove } from "./clean-up.ts";
 
 const LOCK_NAME = "froe-lock";
 
@@ -11,16 +11,37 @@ export function workspaceBeside(file: string): { path: string } & Disposable {
   const path = `${file}.partial`;
   if (!statSync(dirname(file), { throwIfNoEntry: false })) throw new Error("its folder does not exist");
   mkdirSync(path, { recursive: true, mode: 0o700 });
-  const stats = lstatSync(path);
   const names = readdirSync(path);
-  const isPrivate = stats.isDirectory() && stats.uid === process.geteuid?.() && (stats.mode & 0o077) === 0;
-  if (!isPrivate || (names.length > 0 && !names.includes(LOCK_NAME))) throw new Error(`${path} is in the way`);
+  if (!isOurs(path) || (names.length > 0 && !names.includes(LOCK_NAME))) throw new Error(`${path} is in the way`);
 
   const lock = tryLock(join(path, LOCK_NAME));
   if (!lock) throw new Error("another backup is writing it");
-  const parts = new DisposableStack();
-  parts.use(lock);
-  parts.use(removedAtEnd(path));
+  const end = atEnd(() => leave(path, lock));
   for (const name of names) if (name !== LOCK_NAME) rmSync(join(path, name), { recursive: true });
-  return { path, [Symbol.dispose]: () => parts.dispose() };
+  return { path, ...end };
+}
+
+/** The lock's file is removed last: while any work is left, it tells the next backup that the folder is ours. */
+function leave(folder: string, lock: FileLock): void {
+  try {
+    const work = readdirSync(folder).filter((name) => name !== LOCK_NAME);
+    if (work.map((name) => tryToRemove(join(folder, name))).every(Boolean)) rmSync(join(folder, LOCK_NAME));
+    // NFS and FUSE count the folder as empty only once that file is closed.
+    lock.release();
+    rmdirSync(folder);
+  } catch {
+    // The next backup takes the folder over, and may have done so already.
+    lock.release();
+  }
+}
+
+/** FAT and some network mounts impose an owner and a mode, so there it need only be like a folder that we make. */
+function isOurs(folder: string): boolean {
+  const stats = lstatSync(folder);
+  if (!stats.isDirectory()) return false;
+  if (stats.uid === process.geteuid?.() && (stats.mode & 0o077) === 0) return true;
+  const sample = mkdtempSync(`${folder}-`);
+  const { uid, mode } = lstatSync(sample);
+  rmdirSync(sample);
+  return stats.uid === uid && stats.mode === mode;
 }

@@ -7,7 +7,7 @@ import { type FileLock, tryLock } from "./file-lock.ts";
 export class DataDirLockedError extends DatabaseSetupError {
   override name = "DataDirLockedError";
 
-  constructor(readonly dataDir: string) {
+  constructor(dataDir: string) {
     super(`Another Froe process is using the data folder ${dataDir}. Stop it, or choose another with --data-dir.`);
   }
 }
@@ -16,7 +16,7 @@ export class DataDirLockedError extends DatabaseSetupError {
 export function lockDataDir(dataDir: string): FileLock {
   const path = resolve(dataDir);
   using parts = new DisposableStack();
-  parts.defer(actAsOwnerOf(path));
+  parts.use(actAsOwnerOf(path));
   let lock: FileLock | undefined;
   try {
     mkdirSync(path, { recursive: true, mode: 0o700 });

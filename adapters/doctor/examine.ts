@@ -30,8 +30,7 @@ export async function* examine(sources: Sources): AsyncGenerator<Result> {
 
 async function* examineSurroundings(settings: Settings): AsyncGenerator<Result> {
   // Root can read what the server's user cannot.
-  using restore = new DisposableStack();
-  restore.defer(actAsOwnerOf(settings.FROE_DATA_DIR));
+  using _asOwner = actAsOwnerOf(settings.FROE_DATA_DIR);
   const isRunning = await serverIsRunning(settings.FROE_DATA_DIR);
 
   yield* resultsOf("disk", () => checkDisk(settings));

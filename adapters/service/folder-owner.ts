@@ -2,12 +2,12 @@ import { type Stats, statSync } from "node:fs";
 import process from "node:process";
 
 /**
- * Makes root act as the folder's owner until the returned function is called, so that it leaves no file there which
+ * Makes root act as the folder's owner until the result is disposed of, so that it leaves no file there which
  * the owner cannot open, and follows no link that the owner could not. Does nothing for any other user.
  */
-export function actAsOwnerOf(folder: string): () => void {
+export function actAsOwnerOf(folder: string): Disposable {
   const owner = process.geteuid?.() === 0 ? statsOf(folder) : undefined;
-  if (!owner || owner.uid === 0) return () => {};
+  if (!owner || owner.uid === 0) return { [Symbol.dispose]() {} };
 
   const [groupId, groups] = [Number(process.getegid?.()), process.getgroups?.() ?? []];
   const hasJoined = joinGroupsOf(owner);
@@ -20,7 +20,7 @@ export function actAsOwnerOf(folder: string): () => void {
   process.seteuid?.(owner.uid);
   // A copy that root keeps out of its owner's reach is root's to use.
   if (!statsOf(folder)) becomeRootAgain();
-  return becomeRootAgain;
+  return { [Symbol.dispose]: becomeRootAgain };
 }
 
 /** Such as a group that may read certificates. An owner that is only a number has none. */

@@ -1,5 +1,6 @@
-import { beforeAll, describe, expect, test } from "bun:test";
+import { beforeAll, describe, expect, spyOn, test } from "bun:test";
 import {
+  chmodSync,
   chownSync,
   existsSync,
   mkdirSync,
@@ -166,6 +167,18 @@ test("a backup replaces its file only when it is whole, and clears only its own 
   expect(readdirSync(dirname(file))).toEqual(["backup.froe"]);
 });
 
+test("a mount may impose its own owner, but a folder that is more open than a new one is in the way", async () => {
+  // Whatever this process makes now seems to be another user's.
+  using _otherUser = spyOn(process, "geteuid").mockReturnValue(12_345);
+  const file = newPath();
+  await backUp(source, file, silent);
+  expect(readdirSync(dirname(file))).toEqual(["backup.froe"]);
+
+  mkdirSync(`${file}.partial`);
+  chmodSync(`${file}.partial`, 0o777);
+  expect((await failureOf(backUp(source, file, silent))).message).toContain(".partial is in the way");
+});
+
 test("a table that is rewritten as a backup begins loses no row", async () => {
   const location = await locations.postgres();
   await using database = await open(location);
@@ -193,8 +206,7 @@ const NOBODY = 65_534;
 test.if(process.geteuid?.() === 0)("root can back up while it acts as a folder's owner, as in an upgrade", () => {
   const dataDir = tempDir("state");
   chownSync(dataDir, NOBODY, NOBODY);
-  using asOwner = new DisposableStack();
-  asOwner.defer(actAsOwnerOf(dataDir));
+  using _asOwner = actAsOwnerOf(dataDir);
   using workspace = workspaceBeside(join(dataDir, "before-upgrade.froe"));
   expect(statSync(workspace.path).uid).toBe(NOBODY);
 });

@@ -26,7 +26,9 @@ export function addBackupCommands(program: Command): void {
     .argument("<file>", "It is replaced once the backup is whole. It holds secrets, so only you can read it.")
     .action(async (file: string, _options: unknown, command: Command) => {
       const { rows } = await run(backUpStoreInUse, file, command);
-      print(`Backed up ${counted(rows)} to ${file} (${Math.ceil(statSync(file).size / 1e5) / 10} MB).`);
+      const { size, mode } = statSync(file);
+      print(`Backed up ${rowsText(rows)} to ${file} (${Math.ceil(size / 1e5) / 10} MB).`);
+      if (mode & 0o044) note("warning: It holds secrets, and this file system lets other users read it.");
     });
 
   addExamples(backupCommand, {
@@ -40,7 +42,7 @@ export function addBackupCommands(program: Command): void {
     .action(async (file: string, _options: unknown, command: Command) => {
       const { restore } = await import("../../backup/restore.ts");
       const { rows, release, createdAt } = await run(restore, file, command);
-      print(`Restored ${counted(rows)}, which Froe ${release} backed up at ${toTheSecond(createdAt)}.`);
+      print(`Restored ${rowsText(rows)}, which Froe ${release} backed up at ${toTheSecond(createdAt)}.`);
     });
   addExamples(restoreCommand, {
     "Restore into a new data folder": "froe restore nightly.froe --data-dir restored",
@@ -84,12 +86,12 @@ function progressPrinter(): OnProgress {
   return ({ rows, share }) => {
     if (performance.now() - shownAtMs < (isTTY ? TERMINAL_PAUSE_MS : LOG_PAUSE_MS)) return;
     shownAtMs = performance.now();
-    const text = `${Math.floor(share * 100)}%, ${counted(rows)}`;
+    const text = `${Math.floor(share * 100)}%, ${rowsText(rows)}`;
     if (isTTY) process.stderr.write(CLEAR_LINE + text);
     else note(text);
   };
 }
 
-function counted(rows: number): string {
+function rowsText(rows: number): string {
   return `${String(rows).replace(/\B(?=(\d{3})+$)/g, ",")} rows`;
 }

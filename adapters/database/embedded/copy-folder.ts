@@ -33,8 +33,7 @@ export async function copyLiveFolder(dataDir: string, target: string): Promise<v
 }
 
 async function holdCheckpoints(dataDir: string): Promise<FileLock> {
-  using asOwner = new DisposableStack();
-  asOwner.defer(actAsOwnerOf(dataDir));
+  using _asOwner = actAsOwnerOf(dataDir);
   for (let waitedMs = 0; waitedMs < LOCK_WAIT_MS; waitedMs += LOCK_RETRY_MS) {
     const lock = tryLock(layoutOf(dataDir).checkpointLock);
     if (lock) return lock;
