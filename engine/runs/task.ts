@@ -11,6 +11,8 @@ import type { History } from "./history.ts";
 export type FinalStatus = "completed" | "failed" | "cancelled";
 export type Status = "queued" | "running" | FinalStatus;
 
+export const STATUSES: readonly Status[] = ["queued", "running", "completed", "failed", "cancelled"];
+
 export interface Task {
   readonly id: string;
   readonly name: string;

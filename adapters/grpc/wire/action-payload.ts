@@ -11,7 +11,7 @@ export function actionPayloadOf(assignment: Assignment, takesAnyJson: boolean): 
   const { input, event, outputs, conditionData, errors } = assignment;
   const isReadable = (json: JsonText) => takesAnyJson || isJsonObject(json);
   const parents = outputs
-    .map(([name, output]) => [name, output === undefined || output === NULL ? EMPTY_OBJECT : output] as const)
+    .map(([name, output]) => [name, output === NULL ? EMPTY_OBJECT : output] as const)
     .filter(([, output]) => isReadable(output));
   const triggers = jsonObject([
     ...conditionData.filter(([, data]) => isReadable(data)),

@@ -1,12 +1,10 @@
 import type { Selection } from "../../../engine/edge/selection.ts";
 import { checkId } from "../../../engine/ids.ts";
 import { Refusal } from "../../../engine/refusal.ts";
-import type { Status } from "../../../engine/runs/task.ts";
+import { STATUSES, type Status } from "../../../engine/runs/task.ts";
 import { quote } from "../../../engine/text/checks.ts";
 import type { CancelTasksRequest, ReplayTasksRequest } from "../gen/v1/runs_pb.ts";
 import { timeMsOf } from "./values.ts";
-
-const STATUSES: readonly Status[] = ["queued", "running", "completed", "failed", "cancelled"];
 
 export function selectionOf({ externalIds, filter }: CancelTasksRequest | ReplayTasksRequest): Selection {
   if (!filter) return { ids: externalIds.map((id) => checkId(id, "a run's or task's id")) };

@@ -2,7 +2,7 @@ import type { Sql } from "postgres";
 import { firstIdAt } from "../../../engine/ids.ts";
 import type { RunFilter } from "../../../engine/ports/reader.ts";
 import { metadataKeys } from "../../../engine/runs/metadata.ts";
-import type { Status } from "../../../engine/runs/task.ts";
+import { STATUSES, type Status } from "../../../engine/runs/task.ts";
 import { idempotencyLabel, metadataLabel } from "../labels.ts";
 import { isAnyOf } from "./conditions.ts";
 
@@ -24,7 +24,6 @@ export interface RunSearch extends RunFilter {
 
 export type StoredStatus = Status | "evicted";
 
-const STATUSES: readonly Status[] = ["queued", "running", "completed", "failed", "cancelled"];
 const PARENT_KEYS = [metadataKeys.parentTaskId, metadataKeys.parentRunId];
 const END_OF_TIME_MS = Number.MAX_SAFE_INTEGER;
 
