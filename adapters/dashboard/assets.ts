@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { packPath } from "#dashboard-pack";
 import { Refusal } from "../../engine/refusal.ts";
 
-export interface Asset {
+interface Asset {
   readonly contentType: string;
   readonly gzip: Uint8Array<ArrayBuffer>;
 }

@@ -140,7 +140,7 @@ async function readFailures({ sql, tenantId, edge }: Scope): Promise<Concern[]> 
     kind: "FAILURES",
     count,
     workflowId,
-    reason: "Runs of the last 24 hours have failed, and have no retries left.",
-    advice: "Replay them once the cause is fixed.",
+    reason: "Failed in the last 24 hours, with no retries left.",
+    advice: "Replay once the cause is fixed.",
   }));
 }

@@ -5,11 +5,11 @@ import type { Run } from "../../../engine/runs/run.ts";
 import { workflowNamesOf } from "../../http/lookups.ts";
 import type { Scope } from "../../http/route.ts";
 import { id, time, toTime } from "../../http/wire/values.ts";
-import { throughIndexes } from "../../store/queries/page.ts";
 import { readRunParts } from "../../store/queries/read-run-parts.ts";
 import { lanesQuery } from "../../store/queries/run-search.ts";
 import { scanRunIds } from "../../store/queries/search-runs.ts";
 import { newestRunIds } from "../../store/queries/tally-runs.ts";
+import { throughIndexes } from "../../store/queries/through-indexes.ts";
 import { kindOfFailure } from "./failure-kind.ts";
 import { expireReadings, REST_WHEN_LIVE, readingsOf } from "./readings.ts";
 

@@ -8,7 +8,7 @@ import { tallyRuns } from "../../store/queries/tally-runs.ts";
 import { thinOut, type Weighted } from "./sampling.ts";
 
 /** Of a bucket's queued runs, and again of its others: a few stuck runs among many must still show as a backlog. */
-export const SAMPLES_PER_BUCKET = 20;
+const SAMPLES_PER_BUCKET = 20;
 
 export interface Cell {
   readonly startMs: number;
