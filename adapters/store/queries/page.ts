@@ -14,8 +14,6 @@ export interface KeyPage {
   readonly total: number;
 }
 
-export { throughIndexes };
-
 /** Reads no further than the step that shows whether another page follows. */
 export async function pageOfSteps(steps: AsyncIterable<readonly string[]>, { offset, limit }: Page): Promise<KeyPage> {
   const keys: string[] = [];
