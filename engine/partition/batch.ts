@@ -4,6 +4,7 @@ import type { Effect, Surroundings } from "../state/tenant.ts";
 import { decide, type Request, Work } from "./decide.ts";
 import type { Pending } from "./inbox.ts";
 import type { Owned, Seat } from "./owned.ts";
+import type { Step } from "./strikes.ts";
 
 /** A turn this late means that the process was stopped or the machine asleep, which counts as downtime. */
 const FREEZE_MS = 5_000;
@@ -36,6 +37,15 @@ export class Batch {
 
   get partitions(): number[] {
     return [...new Set(Array.from(this.#works.keys(), ({ partition }) => partition))];
+  }
+
+  get steps(): Step[] {
+    return [...this.#works.values()].flatMap(({ tenant, timerBudget, dispatchBudget }) =>
+      [...new Set([...timerBudget.ticketIds, ...dispatchBudget.ticketIds])].map((ticketId) => ({
+        tenantId: tenant.id,
+        ticketId,
+      })),
+    );
   }
 
   /** Asks the core, loads what it lacks, and asks again. A batch that grows too large leaves the rest to the next. */

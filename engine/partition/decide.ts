@@ -8,7 +8,7 @@ import { Tries } from "../state/tries.ts";
 import { callRoll, probeStream } from "../workers/presence.ts";
 import { WORKER_LINE } from "../workers/worker.ts";
 import { WORKFLOW_LINE } from "../workflows/workflow.ts";
-import { Budget, endQuarantines } from "./background.ts";
+import { Budget, endQuarantines } from "./budget.ts";
 import { applyBundle, type Bundle } from "./bundle.ts";
 import { type Outcome, outcomeOf } from "./outcome.ts";
 import { earliestTimerMs, fireTimers } from "./timers.ts";

@@ -4,7 +4,7 @@ import type { Policy } from "../policy.ts";
 import { type Cancel, type Clock, sleep } from "../ports/clock.ts";
 import type { Lease, Leases } from "../ports/leases.ts";
 import type { Log } from "../ports/log.ts";
-import type { Store } from "../ports/store.ts";
+import { CommitRejected, type Store } from "../ports/store.ts";
 import type { Effect, Surroundings } from "../state/tenant.ts";
 import { Batch } from "./batch.ts";
 import type { Request } from "./decide.ts";
@@ -12,6 +12,7 @@ import { fateOf, refusalAfter } from "./failed-batch.ts";
 import { Inbox, type Pending, pending } from "./inbox.ts";
 import { OVERLOADED } from "./outcome.ts";
 import { Owned } from "./owned.ts";
+import { Strikes } from "./strikes.ts";
 import type { Timebase } from "./timebase.ts";
 
 /** Nobody waits for a STARTED report, and a quick task's completion is right behind it: they can share a commit. */
@@ -38,6 +39,7 @@ export class PartitionLoop {
   readonly #surroundings: Surroundings;
   readonly #owned: Owned;
   readonly #inbox = new Inbox();
+  readonly #strikes = new Strikes();
   readonly #chores: (() => Promise<void>)[] = [];
   #isBusy = false;
   #failuresInRow = 0;
@@ -181,6 +183,7 @@ export class PartitionLoop {
    */
   async #recover(batch: Batch, error: unknown): Promise<void> {
     this.#parts.log.error({ error }, "A batch failed; its partitions are reloaded");
+    if (error instanceof CommitRejected) this.#strikes.add(batch.steps, this.#parts.time.nowMs());
     this.#owned.drop(batch.partitions);
     const claimed = await this.#claim(batch.partitions).catch(() => []);
     const fate = fateOf(batch.leases, claimed, error);
@@ -209,6 +212,7 @@ export class PartitionLoop {
     }
     this.#surroundings.nowMs = time.nowMs();
     for (const tenantId of tenantIds) if (this.#owned.holds(tenantId)) this.#owned.seat(tenantId);
+    this.#strikes.impose(this.#owned);
     return claimed;
   }
 

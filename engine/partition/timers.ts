@@ -14,7 +14,7 @@ import { fireSchedule } from "../triggers/schedules.ts";
 import { continueSweep } from "../waits/sweep.ts";
 import { withSleepsElapsed } from "../waits/watch.ts";
 import { reviewWorker } from "../workers/presence.ts";
-import { type Budget, isQuarantined } from "./background.ts";
+import { type Budget, isQuarantined } from "./budget.ts";
 
 /** Looked at in one pass, and so loaded in one round trip. */
 const TIMERS_PER_PASS = 200;

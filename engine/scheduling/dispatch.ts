@@ -1,7 +1,7 @@
 import { startBatch } from "../flow/batching.ts";
 import { holdIfPaused } from "../flow/pause.ts";
 import { takeRateUnits } from "../flow/rate-limiting.ts";
-import { type Budget, firstWorkable } from "../partition/background.ts";
+import { type Budget, firstWorkable } from "../partition/budget.ts";
 import { taskInLine } from "../runs/find.ts";
 import { NOT_LOADED } from "../state/ledger.ts";
 import type { Tenant } from "../state/tenant.ts";

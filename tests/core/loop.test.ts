@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { CommitRejected } from "../../engine/ports/store.ts";
 import { toJson } from "../../engine/text/json.ts";
-import { World } from "./support/world.ts";
+import { START_MS, World } from "./support/world.ts";
 
 async function worldWithWorker() {
   const world = await World.create();
@@ -96,6 +96,31 @@ describe("the loop", () => {
     const results = await triggerAll(world, [1, "poison", 3]);
     expect(results.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
     expect(world.rows("runs")).toHaveLength(2);
+  });
+
+  test("sets aside a timer whose row the store rejects, and goes on with the rest", async () => {
+    const { world, worker } = await worldWithWorker();
+    await world.workflow("poisoned");
+    const schedule = (workflow: string, count: number) =>
+      world.submit({ type: "schedules.create", workflow, timesMs: Array(count).fill(START_MS + 1_000) });
+    await schedule("w", 20);
+    const [poisoned] = (await schedule("poisoned", 1)).schedules;
+    await schedule("w", 20);
+    world.expectedErrors = [];
+    let rejections = 0;
+    world.database.aroundCommit = (land, { tenants }) => {
+      if (JSON.stringify(tenants).includes(`${poisoned?.id}`)) throw new CommitRejected(`bad data ${++rejections}`);
+      land();
+    };
+    await world.advance(10_000);
+    await world.trigger("w");
+    expect([world.rows("runs").length, worker.started.length]).toEqual([41, 41]);
+
+    await world.advance(5 * 60_000);
+    expect(rejections).toBeLessThan(12);
+    world.database.aroundCommit = (land) => land();
+    await world.advance(61_000);
+    expect([world.rows("runs").length, world.rows("schedules")]).toEqual([42, []]);
   });
 
   test("cannot commit, or answer from its cache, once its lease is taken", async () => {

@@ -3,15 +3,16 @@ import type { Tenant } from "../state/tenant.ts";
 import type { Ticket } from "../state/ticket.ts";
 import { Tries } from "../state/tries.ts";
 
-const QUARANTINE_MS = 60_000;
+export const QUARANTINE_MS = 60_000;
 
 /** How much of one kind of unasked work a tenant may do in a batch. The rest waits for the next. */
 export class Budget {
   isExhausted = false;
+  /** Of the tickets whose steps were done. */
+  readonly ticketIds: string[] = [];
   readonly #meter: Meter;
   readonly #stepsMax: number;
   readonly #unfinished = new Map<string, Tries>();
-  #steps = 0;
 
   constructor(meter: Meter, stepsMax: number) {
     this.#meter = meter;
@@ -19,20 +20,20 @@ export class Budget {
   }
 
   get isUsed(): boolean {
-    return this.#steps > 0;
+    return this.ticketIds.length > 0;
   }
 
   /** Runs the step for the ticket, if there is room, and answers whether it was done. */
   step(tenant: Tenant, ticket: Ticket, change: () => void): boolean {
     const { batchBytes, capacity } = this.#meter;
     // The first step is always allowed, so that large rows still make progress.
-    this.isExhausted = this.#steps >= this.#stepsMax || (this.#steps > 0 && batchBytes > capacity.batchBytes);
+    this.isExhausted = this.ticketIds.length >= this.#stepsMax || (this.isUsed && batchBytes > capacity.batchBytes);
     if (this.isExhausted) return false;
     const tries = this.#unfinished.get(ticket.id) ?? new Tries();
     try {
       tenant.try(tries, change);
       this.#unfinished.delete(ticket.id);
-      this.#steps++;
+      this.ticketIds.push(ticket.id);
       return true;
     } catch (error) {
       if (error === NOT_LOADED) {
