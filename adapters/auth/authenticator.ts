@@ -11,25 +11,28 @@ export const TRUST_MS = 5_000;
 /** From this age on, a use also starts a check in the background, so that a busy token never waits for one. */
 const REFRESH_MS = 3_000;
 const LOOKUP_TIMEOUT_MS = 5_000;
-export const CACHED_TOKENS_MAX = 1_000;
+export const CACHED_TOKENS_MAX = 10_000;
 
 interface Entry {
   tokenId: string;
   tenantId: string | undefined;
   checkedAtMs: number;
-  check: Promise<string | undefined> | undefined;
+  check: Promise<void> | undefined;
 }
 
 interface Parts {
   secret: Uint8Array;
-  tenantOfActiveToken(tokenId: string): Promise<string | undefined>;
+  /** By token id. */
+  tenantsOfActiveTokens(tokenIds: string[]): Promise<Map<string, string>>;
   clock: Clock;
   log: Log;
 }
 
 /** Only tokens with a good signature reach the cache or the database, and only a call causes a query. */
-export function createAuthenticator({ secret, tenantOfActiveToken, clock, log }: Parts): Authenticate {
+export function createAuthenticator({ secret, tenantsOfActiveTokens, clock, log }: Parts): Authenticate {
   const entryByJwt = new Map<string, Entry>();
+  /** Used since their last check. They share the next one, so many busy tenants cost one query every few seconds. */
+  const used = new Set<Entry>();
 
   async function admit(jwt: string): Promise<string | undefined> {
     const tokenId = await verifiedTokenId(secret, jwt);
@@ -43,33 +46,38 @@ export function createAuthenticator({ secret, tenantOfActiveToken, clock, log }:
 
   function answer(entry: Entry): ReturnType<Authenticate> {
     const ageMs = clock.monotonicMs() - entry.checkedAtMs;
+    if (!entry.check) used.add(entry);
     if (ageMs < REFRESH_MS) return entry.tenantId;
-    entry.check ??= startCheck(entry);
-    return ageMs < TRUST_MS ? entry.tenantId : entry.check;
+    const check = entry.check ?? checkUsed();
+    return ageMs < TRUST_MS ? entry.tenantId : check.then(() => entry.tenantId);
   }
 
-  function startCheck(entry: Entry): Promise<string | undefined> {
+  function checkUsed(): Promise<void> {
     const askedAtMs = clock.monotonicMs();
-    const check = lookUp(entry.tokenId).then(
-      (tenantId) => {
-        Object.assign(entry, { tenantId, checkedAtMs: askedAtMs, check: undefined });
-        return tenantId;
+    const entries = [...used];
+    used.clear();
+    const check = lookUp(entries.map(({ tokenId }) => tokenId)).then(
+      (tenantIds) => {
+        for (const entry of entries) {
+          Object.assign(entry, { tenantId: tenantIds.get(entry.tokenId), checkedAtMs: askedAtMs, check: undefined });
+        }
       },
       (error: unknown) => {
-        entry.check = undefined;
+        for (const entry of entries) entry.check = undefined;
         log.debug({ error }, "A token could not be checked");
         throw new Refusal("unavailable", "The token cannot be checked while the database is unreachable. Try again.");
       },
     );
+    for (const entry of entries) entry.check = check;
     // Nobody waits for a background check. Callers hear of the failure once their trust has run out.
     check.catch(() => {});
     return check;
   }
 
-  function lookUp(tokenId: string): Promise<string | undefined> {
+  function lookUp(tokenIds: string[]): Promise<Map<string, string>> {
     return new Promise((resolve, reject) => {
       const cancel = clock.after(LOOKUP_TIMEOUT_MS, () => reject(new Error("the database did not answer in time")));
-      tenantOfActiveToken(tokenId).then(resolve, reject).finally(cancel);
+      tenantsOfActiveTokens(tokenIds).then(resolve, reject).finally(cancel);
     });
   }
 

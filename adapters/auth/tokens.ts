@@ -57,8 +57,8 @@ export async function revokeToken(sql: Sql, id: string): Promise<Token> {
   return token;
 }
 
-export async function tenantOfActiveToken(sql: Sql, id: string): Promise<string | undefined> {
-  const [row] = await sql<{ tenant_id: string }[]>`
-    select tenant_id from froe.api_token where id = ${id} and revoked_at is null and expires_at > now()`;
-  return row?.tenant_id;
+export async function tenantsOfActiveTokens(sql: Sql, ids: string[]): Promise<Map<string, string>> {
+  const rows = await sql<{ id: string; tenant_id: string }[]>`
+    select id, tenant_id from froe.api_token where id = any(${ids}::uuid[]) and revoked_at is null and expires_at > now()`;
+  return new Map(rows.map(({ id, tenant_id }) => [id, tenant_id]));
 }

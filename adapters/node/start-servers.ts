@@ -4,7 +4,7 @@ import type { Log } from "../../engine/ports/log.ts";
 import { Refusal } from "../../engine/refusal.ts";
 import { type Authenticate, createAuthenticator } from "../auth/authenticator.ts";
 import { readSigningSecret } from "../auth/installation.ts";
-import { tenantOfActiveToken } from "../auth/tokens.ts";
+import { tenantsOfActiveTokens } from "../auth/tokens.ts";
 import { systemClock } from "../clock/system-clock.ts";
 import { type Addresses, addressesOf } from "../config/addresses.ts";
 import { describeSetting } from "../config/describe.ts";
@@ -91,7 +91,7 @@ export async function startServers(settings: Settings, surroundings: ServerSurro
 async function authenticatorOn({ reads }: Database, log: Log): Promise<Authenticate> {
   return createAuthenticator({
     secret: await readSigningSecret(reads),
-    tenantOfActiveToken: (id) => tenantOfActiveToken(reads, id),
+    tenantsOfActiveTokens: (ids) => tenantsOfActiveTokens(reads, ids),
     clock: systemClock,
     log,
   });

@@ -26,9 +26,10 @@ function setUp() {
         return () => timers.delete(callback);
       },
     },
-    tenantOfActiveToken() {
+    async tenantsOfActiveTokens(ids) {
       world.queries++;
-      return world.answer();
+      const tenantId = await world.answer();
+      return new Map(tenantId ? ids.filter((id) => id !== "revoked").map((id) => [id, tenantId]) : []);
     },
   });
   return { world, authenticate };
@@ -54,6 +55,21 @@ test("a token in steady use never waits", async () => {
     await settle();
   }
   expect(world.queries).toBe(11);
+});
+
+test("busy tokens share their checks, and each keeps its own answer", async () => {
+  const { world, authenticate } = setUp();
+  const jwts = await Promise.all(["a", "revoked", "b"].map((id) => sign(id)));
+  for (const jwt of jwts) {
+    world.nowMs += 300;
+    await authenticate(jwt);
+  }
+  world.queries = 0;
+  for (world.nowMs = 1_000; world.nowMs <= 30_000; world.nowMs += 100) {
+    expect(jwts.map(authenticate)).toEqual(["tenant", undefined, "tenant"]);
+    await settle();
+  }
+  expect(world.queries).toBeLessThan(30);
 });
 
 test("a revoked token is refused within the stated time", async () => {
