@@ -2,7 +2,7 @@
 export const SAMPLES = {
   TypeScript: {
     file: "worker.mts",
-    commands: "npm install @hatchet-dev/typescript-sdk\nnpx tsx worker.mts",
+    commands: "npm install @hatchet-dev/typescript-sdk tsx\nnpx tsx worker.mts",
     code: `import { HatchetClient } from "@hatchet-dev/typescript-sdk/v1/index.js";
 
 const hatchet = HatchetClient.init();
@@ -38,21 +38,24 @@ if __name__ == "__main__":
     code: `package main
 
 import (
+	"cmp"
 	"context"
 	"log"
 
 	hatchet "github.com/hatchet-dev/hatchet/sdks/go"
 )
 
-type Text map[string]string
+type Person struct {
+	Name string \`json:"name"\`
+}
 
 func main() {
 	client, err := hatchet.NewClient()
 	if err != nil {
 		log.Fatal(err)
 	}
-	greet := client.NewStandaloneTask("greet", func(_ hatchet.Context, input Text) (Text, error) {
-		return Text{"text": "Hello, " + input["name"]}, nil
+	greet := client.NewStandaloneTask("greet", func(_ hatchet.Context, input Person) (map[string]string, error) {
+		return map[string]string{"text": "Hello, " + cmp.Or(input.Name, "world")}, nil
 	})
 	worker, err := client.NewWorker("my-worker", hatchet.WithWorkflows(greet))
 	if err != nil {
