@@ -87,6 +87,12 @@ export function journeyCases({ hatchet, owner, levers, refund, trial }: Stage): 
     await owner.sees("No runs match");
     expect([await statusOf(hatchet, cancelledId), await statusOf(hatchet, keptId)]).toEqual(["CANCELLED", "QUEUED"]);
 
+    await page.getByRole("searchbox").fill("customer:nobody");
+    await page.keyboard.press("Enter");
+    await owner.follow("Runs");
+    await owner.sees("customer:globex");
+    expect(await page.getByRole("searchbox").inputValue()).toBe("");
+
     await page.getByRole("searchbox").fill(keptId);
     await page.keyboard.press("Enter");
     await owner.sees('No connected worker has action "invoice:print". It starts when such a worker connects.');
@@ -98,6 +104,10 @@ export function journeyCases({ hatchet, owner, levers, refund, trial }: Stage): 
     await owner.openTab("Durable log");
     await owner.sees("sleep(1s)");
     await owner.openTab("Children");
+    await page.goto(`${page.url()}&page=2`);
+    await owner.sees("No child runs");
+    await owner.sees("sleep(1s)");
+    await owner.button("Previous").click();
     await owner.follow("remind");
     await owner.sees("isSent", figure("Output"));
     expect(await page.locator(`.facts a[title="${runId}"]`).count()).toBe(1);

@@ -1,36 +1,39 @@
-import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, skipToken, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { useRef } from "react";
 import { useSession } from "../shell/session.ts";
 import { request } from "./request.ts";
 import type { Call, Method, PathOf, Reply } from "./types.ts";
 
 const USUAL_INTERVAL_MS = 5000;
+const SOON_MS = 1000;
 const LONGEST_REST_MS = 30_000;
 /** After a reply, a poll rests this many times as long as it took, so that a busy server is asked less. */
 const REST_FACTOR = 20;
 
-/** How often to ask again: `false` for never. */
-type IntervalMs<Data> = number | false | ((data: Data | undefined) => number | false);
+/** When to ask again: `false` for never, and "soon" for a reply that is incomplete, which earns no rest. */
+type IntervalMs<Data> = number | false | ((data: Data | undefined) => number | false | "soon");
 
-/** Reads a route of the current tenant, and keeps it fresh while the page is in view. */
+/** Reads a route of the current tenant, and keeps it fresh while the page is in view. Without a call, it reads nothing. */
 export function useApi<P extends PathOf<"get">>(
   path: P,
-  call: Call<"get", P>,
+  call: Call<"get", P> | false,
   intervalMs: IntervalMs<Reply<P>> = USUAL_INTERVAL_MS,
 ): UseQueryResult<Reply<P>> {
   const tenant = useSession().tenant.metadata.id;
   const tookMs = useRef(0);
+  async function read(call: Call<"get", P>, signal: AbortSignal) {
+    const startMs = performance.now();
+    const reply = await request("get", path, { ...call, tenant, signal });
+    tookMs.current = performance.now() - startMs;
+    return reply;
+  }
   return useQuery<Reply<P>>({
     queryKey: [tenant, path, call],
-    async queryFn({ signal }) {
-      const startMs = performance.now();
-      const reply = await request("get", path, { ...call, tenant, signal });
-      tookMs.current = performance.now() - startMs;
-      return reply;
-    },
+    queryFn: call ? ({ signal }) => read(call, signal) : skipToken,
     placeholderData: keepPreviousData as never,
     refetchInterval({ state }) {
       const askedMs = typeof intervalMs === "function" ? intervalMs(state.data) : intervalMs;
+      if (askedMs === "soon") return SOON_MS;
       return askedMs && Math.max(askedMs, Math.min(tookMs.current * REST_FACTOR, LONGEST_REST_MS));
     },
   });

@@ -9,7 +9,7 @@ const SHOWN_LENGTH = 20_000;
 const PREVIEW_LENGTH = 300;
 const JSON_TOKEN = /("(?:[^"\\]|\\.)*":?|-?\d[\d.eE+-]*|true|false|null)/;
 
-export function CopyButton({ text, what }: { text: string; what: string }) {
+function CopyButton({ text, what }: { text: string; what: string }) {
   const [isCopied, setIsCopied] = useState(false);
   // Browsers offer no clipboard to a page that came over plain HTTP from another machine.
   if (!isSecureContext) return null;
@@ -75,7 +75,7 @@ export function Json({ label, value }: { label: string; value: unknown }) {
 }
 
 export function JsonPreview({ value }: { value: unknown }) {
-  return <code className="clipped muted">{JSON.stringify(value).slice(0, PREVIEW_LENGTH)}</code>;
+  return <code className="clipped one-line muted">{JSON.stringify(value).slice(0, PREVIEW_LENGTH)}</code>;
 }
 
 function paintJson(text: string): ReactNode {

@@ -1,5 +1,5 @@
 import { Search } from "lucide-react";
-import { type ComponentProps, type ReactNode, useId } from "react";
+import { type ComponentProps, type ReactNode, useEffect, useId, useRef } from "react";
 import { MINUTE_MS } from "../text/format.ts";
 import { useUrlState } from "./url-state.ts";
 
@@ -66,6 +66,12 @@ export function SelectField({ label, hint, choices, ...select }: SelectProps) {
 /** Enter keeps its text in the URL, under `name`. */
 export function SearchFilter({ name, label }: { name: string; label: string }) {
   const { params, filter } = useUrlState();
+  const searched = params.get(name) ?? "";
+  const input = useRef<HTMLInputElement>(null);
+  // A link, or the Back button, changes the URL under what was typed.
+  useEffect(() => {
+    if (input.current) input.current.value = searched;
+  }, [searched]);
   return (
     <form
       className="search"
@@ -76,11 +82,11 @@ export function SearchFilter({ name, label }: { name: string; label: string }) {
     >
       <Search />
       <input
+        ref={input}
         type="search"
         name={name}
         aria-label={label}
         placeholder={label}
-        defaultValue={params.get(name) ?? ""}
         onChange={({ target }) => target.value === "" && filter({ [name]: undefined })}
       />
     </form>

@@ -1,4 +1,4 @@
-import { lazy, Suspense } from "react";
+import { lazy, memo, Suspense } from "react";
 import { sentenceCase } from "../text/format.ts";
 import { type Status, toneOf } from "./status.tsx";
 
@@ -39,17 +39,23 @@ function Tiles({ tasks, selectedId, onSelect }: GraphProps) {
   return (
     <div className="tiles" role="radiogroup" aria-label="Tasks">
       {tasks.map(({ id, name, status }) => (
-        <input
-          key={id}
-          type="radio"
-          name="task"
-          className={toneOf(status ?? "PENDING")}
-          aria-label={name}
-          title={status ? `${name}: ${sentenceCase(status)}` : name}
-          checked={id === selectedId}
-          onChange={() => onSelect(id)}
-        />
+        <Tile key={id} id={id} name={name} status={status} isSelected={id === selectedId} onSelect={onSelect} />
       ))}
     </div>
   );
 }
+
+type TileProps = Pick<GraphTask, "id" | "name" | "status"> & Pick<GraphProps, "onSelect"> & { isSelected: boolean };
+
+/** React writes to an input whenever it renders one, and a refresh changes few of a thousand. */
+const Tile = memo(({ id, name, status, isSelected, onSelect }: TileProps) => (
+  <input
+    type="radio"
+    name="task"
+    className={toneOf(status ?? "PENDING")}
+    aria-label={name}
+    title={status ? `${name}: ${sentenceCase(status)}` : name}
+    checked={isSelected}
+    onChange={() => onSelect(id)}
+  />
+));

@@ -31,7 +31,7 @@ export function Page({ title, badge, about, parent, actions, children }: PagePro
           </div>
           {about && <p className="muted">{about}</p>}
         </div>
-        <div className="row">{actions}</div>
+        {actions && <div className="row page-actions">{actions}</div>}
       </header>
       {children}
     </>

@@ -25,9 +25,13 @@ export function useScope<Range extends RangeName>(ranges: readonly Range[], usua
   const { params } = useUrlState();
   const range = ranges.find((name) => name === params.get("range")) ?? usualRange;
   const workflowId = params.get("workflow") ?? undefined;
-  // To the minute, so that a query keeps its key from one render to the next.
-  const sinceMs = Math.floor(Math.max(0, Date.now() - RANGES[range].lengthMs) / MINUTE_MS) * MINUTE_MS;
-  return { ranges, range, since: new Date(sinceMs).toISOString(), workflowId };
+  return { ranges, range, workflowId };
+}
+
+/** To the minute, so that a query keeps its key from one render to the next. */
+export function startOf(range: RangeName): string {
+  const sinceMs = Math.max(0, Date.now() - RANGES[range].lengthMs);
+  return new Date(sinceMs - (sinceMs % MINUTE_MS)).toISOString();
 }
 
 export type Scope = ReturnType<typeof useScope<RangeName>>;

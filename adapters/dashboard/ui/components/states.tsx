@@ -18,7 +18,7 @@ export function Empty({ icon: Icon = Inbox, title, children }: EmptyProps) {
   );
 }
 
-export function Loading() {
+function Loading() {
   return (
     <div className="skeleton" role="status" aria-label="Loading">
       <span />

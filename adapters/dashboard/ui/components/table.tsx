@@ -63,8 +63,8 @@ export function Scroller({ className, children }: { className: string; children:
 }
 
 /** The page that the URL asks for, as a part of a query. */
-export function usePaging() {
-  const page = Math.max(1, Math.trunc(Number(useUrlState().params.get("page"))) || 1);
+export function usePaging(pageName = "page") {
+  const page = Math.max(1, Math.trunc(Number(useUrlState().params.get(pageName))) || 1);
   return { offset: (page - 1) * PAGE_ROWS, limit: PAGE_ROWS };
 }
 
@@ -73,29 +73,40 @@ interface Paged<Row> {
   pagination: { current_page: number; next_page: number };
 }
 
-export function PagedTable<Row>({ from, ...table }: TableProps<Row> & { from: UseQueryResult<Paged<Row>> }) {
+interface PagedTableProps<Row> extends TableProps<Row> {
+  from: UseQueryResult<Paged<Row>>;
+  /** As given to `usePaging`, where a second table is in view. */
+  pageName?: string;
+}
+
+export function PagedTable<Row>({ from, pageName = "page", ...table }: PagedTableProps<Row>) {
   return (
     <Loaded from={from}>
       {({ rows, pagination }) => (
         <div aria-busy={from.isPlaceholderData}>
           <Table rows={rows} {...table} />
-          <Pager page={pagination.current_page} hasMore={pagination.next_page > pagination.current_page} />
+          <Pager
+            name={pageName}
+            page={pagination.current_page}
+            hasMore={pagination.next_page > pagination.current_page}
+          />
         </div>
       )}
     </Loaded>
   );
 }
 
-function Pager({ page, hasMore }: { page: number; hasMore: boolean }) {
+function Pager({ name, page, hasMore }: { name: string; page: number; hasMore: boolean }) {
   const { change } = useUrlState();
+  const turn = (by: number) => change({ [name]: String(page + by) });
   if (page === 1 && !hasMore) return null;
   return (
     <nav className="pager" aria-label="Pages">
       <span className="muted grow">Page {page}</span>
-      <button type="button" className="button" disabled={page === 1} onClick={() => change({ page: `${page - 1}` })}>
+      <button type="button" className="button" disabled={page === 1} onClick={() => turn(-1)}>
         <ChevronLeft /> Previous
       </button>
-      <button type="button" className="button" disabled={!hasMore} onClick={() => change({ page: `${page + 1}` })}>
+      <button type="button" className="button" disabled={!hasMore} onClick={() => turn(1)}>
         Next <ChevronRight />
       </button>
     </nav>

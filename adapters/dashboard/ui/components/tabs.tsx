@@ -27,7 +27,7 @@ export function Tabs({ name, tabs }: { name: string; tabs: Record<string, ReactN
             role="tab"
             aria-selected={index === openAt}
             tabIndex={index === openAt ? 0 : -1}
-            onClick={() => change({ [name]: title, page: undefined })}
+            onClick={() => change({ [name]: title })}
           >
             {title}
           </button>

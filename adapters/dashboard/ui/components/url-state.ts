@@ -3,14 +3,13 @@ import { navigate, useSearch } from "wouter/use-browser-location";
 
 type Changes = Record<string, string | readonly string[] | undefined>;
 
+const change = (changes: Changes) => navigate(hrefWith(location.pathname, changes, location.search), { replace: true });
+/** A new filter starts from the first page. */
+const filter = (changes: Changes) => change({ page: undefined, ...changes });
+
 /** Filters and selections live in the URL, so that a view can be shared and survives a reload. */
 export function useUrlState() {
-  const params = new URLSearchParams(useSearch());
-  const change = (changes: Changes) =>
-    navigate(hrefWith(location.pathname, changes, location.search), { replace: true });
-  /** A new filter starts from the first page. */
-  const filter = (changes: Changes) => change({ page: undefined, ...changes });
-  return { params, change, filter };
+  return { params: new URLSearchParams(useSearch()), change, filter };
 }
 
 export function hrefWith(path: string, changes: Changes, search = ""): string {

@@ -1,10 +1,10 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { type ReactNode, useEffect, useRef } from "react";
+import { type CSSProperties, type ReactNode, useEffect, useRef } from "react";
 import { formatDuration } from "../text/format.ts";
+import { ticksOf } from "../text/ticks.ts";
 import type { Tone } from "./status.tsx";
 
 const LANE_HEIGHT = 30;
-const TICKS = [0, 0.25, 0.5, 0.75];
 
 export interface Bar {
   label: string;
@@ -44,13 +44,14 @@ export function Waterfall({ lanes, selectedId, onSelect }: WaterfallProps) {
 
   const { startMs, lengthMs } = extentOf(lanes.flatMap(({ bars }) => bars));
   const percent = (ms: number) => `${(ms / (lengthMs || 1)) * 100}%`;
+  const { stepMs, ticksMs } = ticksOf(lengthMs);
   return (
-    <div className="waterfall">
+    <div className="waterfall" style={{ "--step": percent(stepMs) } as CSSProperties}>
       <div className="lane axis" aria-hidden>
         <span />
         <span className="track">
-          {TICKS.map((share) => (
-            <span key={share}>{formatDuration(share * lengthMs)}</span>
+          {ticksMs.map((ms) => (
+            <span key={ms}>{formatDuration(ms)}</span>
           ))}
         </span>
       </div>

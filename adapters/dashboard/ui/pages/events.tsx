@@ -8,7 +8,7 @@ import { Copyable, Json, JsonPreview } from "../components/code.tsx";
 import { JsonField, SearchFilter, TextField } from "../components/fields.tsx";
 import { Card, Chips, Facts, Page } from "../components/layout.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
-import { Badge } from "../components/status.tsx";
+import { Badge, RUN_STATUSES, toneOf } from "../components/status.tsx";
 import { type Column, PagedTable, usePaging } from "../components/table.tsx";
 import { Absent, Time } from "../components/time.tsx";
 import { useUrlState } from "../components/url-state.ts";
@@ -17,7 +17,13 @@ import { metadataPairs } from "../text/metadata.ts";
 import { RunTable } from "./runs/run-table.tsx";
 
 const EVENTS = "/api/v1/stable/tenants/{tenant}/events";
-const TONES = { queued: "warn", running: "busy", succeeded: "good", failed: "bad", cancelled: "plain" } as const;
+const COUNTS = {
+  QUEUED: "queued",
+  RUNNING: "running",
+  COMPLETED: "succeeded",
+  FAILED: "failed",
+  CANCELLED: "cancelled",
+} as const;
 
 type Event = Row<typeof EVENTS>;
 
@@ -81,13 +87,13 @@ function PushEvent() {
 }
 
 function Started({ event: { workflowRunSummary } }: { event: Event }) {
-  const statuses = (Object.keys(TONES) as (keyof typeof TONES)[]).filter((status) => workflowRunSummary[status] > 0);
+  const statuses = RUN_STATUSES.filter((status) => workflowRunSummary[COUNTS[status]] > 0);
   if (statuses.length === 0) return <Absent />;
   return (
     <span className="chips">
       {statuses.map((status) => (
-        <Badge key={status} tone={TONES[status]}>
-          {formatCount(workflowRunSummary[status])} {status}
+        <Badge key={status} tone={toneOf(status)}>
+          {formatCount(workflowRunSummary[COUNTS[status]])} {status.toLowerCase()}
         </Badge>
       ))}
     </span>

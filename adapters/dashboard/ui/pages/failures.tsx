@@ -48,7 +48,7 @@ function Group({ group, since }: { group: Row<typeof FAILURES>; since: string })
   }
   return (
     <Card>
-      <article className="stack padded">
+      <article className="failure stack padded">
         <div className="failure-head">
           <CircleX className="toned bad" />
           <h2 className="grow">

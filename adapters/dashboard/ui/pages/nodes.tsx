@@ -1,13 +1,14 @@
 import type { Reply, Row } from "../api/types.ts";
 import { useApi } from "../api/use-api.ts";
-import { Card, Chips, Facts, Page } from "../components/layout.tsx";
+import { Card, Facts, Page } from "../components/layout.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
-import { Badge } from "../components/status.tsx";
+import { Badge, Meter } from "../components/status.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { Absent, Relative, Time } from "../components/time.tsx";
 import { useSession } from "../shell/session.ts";
 
 const NODES = "/api/v1/nodes";
+const BROKER_NAMES: Record<string, string> = { postgres: "Postgres", rabbitmq: "RabbitMQ", nats: "NATS" };
 
 type Cluster = Reply<typeof NODES>;
 type Broker = NonNullable<Cluster["brokers"]>["queue"];
@@ -36,13 +37,19 @@ function Nodes({ cluster }: { cluster: Cluster }) {
       name: "State",
       cell: ({ isAlive }) => <Badge tone={isAlive ? "good" : "bad"}>{isAlive ? "Alive" : "Silent"}</Badge>,
     },
-    { name: "Roles", isMinor: true, cell: ({ roles }) => <Chips texts={roles} /> },
+    { name: "Roles", isMinor: true, cell: ({ roles }) => roles.join(", ") },
     {
       name: "gRPC address",
       isMinor: true,
       cell: ({ grpcAddress }) => (grpcAddress ? <code>{grpcAddress}</code> : <Absent />),
     },
-    { name: "Partitions", kind: "wide", cell: ({ partitions }) => <Chips texts={stretchesOf(partitions)} /> },
+    { name: "Partitions", cell: ({ partitions }) => <Share partitions={partitions} cluster={cluster} /> },
+    {
+      name: "Numbers",
+      kind: "wide",
+      isMinor: true,
+      cell: ({ partitions }) => <small className="muted">{stretchesOf(partitions).join(", ")}</small>,
+    },
     { name: "Last seen", kind: "number", isMinor: true, cell: ({ seenAt }) => <Relative at={seenAt} /> },
   ];
   return (
@@ -75,6 +82,16 @@ function Nodes({ cluster }: { cluster: Cluster }) {
   );
 }
 
+function Share({ partitions, cluster }: { partitions: readonly number[]; cluster: Cluster }) {
+  const { length } = partitions;
+  return (
+    <>
+      <Meter label={`${length} of ${cluster.partitionCount}`} value={length} limit={cluster.partitionCount} />
+      {partitions.includes(cluster.tenantPartition) && <small className="muted">Has this tenant</small>}
+    </>
+  );
+}
+
 /** 0, 1, 2 and 7 become "0–2" and "7". */
 function stretchesOf(partitions: readonly number[]): string[] {
   const sorted = partitions.toSorted((left, right) => left - right);
@@ -85,7 +102,7 @@ function stretchesOf(partitions: readonly number[]): string[] {
 function brokerOf({ kind, isUp }: Broker) {
   return (
     <Badge tone={isUp ? "good" : "bad"}>
-      {kind} is {isUp ? "up" : "down"}
+      {BROKER_NAMES[kind] ?? kind} is {isUp ? "up" : "down"}
     </Badge>
   );
 }

@@ -1,15 +1,9 @@
-/** The TypeScript SDK reports an error as JSON with a message and a stack. The others send text, message first. */
-export function readTaskError(text: string): { message: string; trace: string } {
-  const { message, stack } = asReport(text);
-  if (typeof message === "string") return { message, trace: typeof stack === "string" ? stack : "" };
+import { readTaskError } from "../../../../engine/text/task-error.ts";
+
+/** An error that is plain text has its message on the first line, and its trace below. */
+export function splitTaskError(text: string): { message: string; trace: string } {
+  const { message, stack = "" } = readTaskError(text);
+  if (message !== text) return { message, trace: stack };
   const [first = "", ...rest] = text.trim().split("\n");
   return { message: first, trace: rest.join("\n").trim() };
-}
-
-function asReport(text: string): { message?: unknown; stack?: unknown } {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    return {};
-  }
 }

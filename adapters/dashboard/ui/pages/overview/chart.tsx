@@ -22,6 +22,8 @@ interface ChartProps {
   timesMs: readonly number[];
   series: readonly Series[];
   format(value: number): string;
+  /** How far apart the lines of the grid may be. */
+  steps?: number[];
 }
 
 export function Chart(props: ChartProps) {
@@ -106,7 +108,7 @@ function optionsOf(chart: ChartProps, frame: HTMLElement, onPoint: (at: number |
       {
         ...AXIS,
         size: 52,
-        incrs: WHOLE_STEPS,
+        incrs: chart.steps ?? WHOLE_STEPS,
         grid: { stroke: "#7d819426", width: 1 },
         values: (_plot, ticks) => ticks.map(chart.format),
       },

@@ -23,7 +23,7 @@ function Activity() {
   const scope = useScope(UP_TO_A_MONTH, "1h");
   const query = { range: scope.range, workflow_id: scope.workflowId };
   const overview = useApi("/api/v1/stable/tenants/{tenant}/overview", { query }, (data) =>
-    data?.isPartial ? 1000 : 5000,
+    data?.isPartial ? "soon" : 5000,
   );
   return (
     <Page

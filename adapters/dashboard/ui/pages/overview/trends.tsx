@@ -5,6 +5,7 @@ import type { Scope } from "../../components/scope.tsx";
 import { RUN_STATUSES, type Tone, toneOf } from "../../components/status.tsx";
 import { hrefWith } from "../../components/url-state.ts";
 import { formatCompact, formatCount, formatDuration, sentenceCase } from "../../text/format.ts";
+import { ROUND_STEPS_MS } from "../../text/ticks.ts";
 import { Chart, type Series } from "./chart.tsx";
 
 export type Overview = Reply<"/api/v1/stable/tenants/{tenant}/overview">;
@@ -68,6 +69,7 @@ export function Trends({ overview: { buckets, bucketMs, isSampled } }: { overvie
         kind="lines"
         timesMs={timesMs}
         format={formatDuration}
+        steps={ROUND_STEPS_MS}
         series={[
           seriesOf("Median", "busy", ({ waitP50Ms }) => waitP50Ms),
           seriesOf("95th percentile", "warn", ({ waitP95Ms }) => waitP95Ms),

@@ -10,11 +10,13 @@ import { type Column, PagedTable, usePaging } from "../../components/table.tsx";
 import { Elapsed } from "../../components/time.tsx";
 
 const DURABLE_LOG = "/api/v1/stable/tasks/{id}/durable-log";
+/** The list of children beside it has pages too. */
+export const STEPS_PAGE = "steps";
 
 type Step = Row<typeof DURABLE_LOG>;
 
 export function DurableLog({ taskId, isLive }: { taskId: string; isLive: boolean }) {
-  const log = useApi(DURABLE_LOG, { id: taskId, query: usePaging() }, isLive && 2000);
+  const log = useApi(DURABLE_LOG, { id: taskId, query: usePaging(STEPS_PAGE) }, isLive && 2000);
   const columns: Column<Step>[] = [
     { name: "Step", cell: ({ nodeId, branchId }) => (branchId > 1 ? `${nodeId}, branch ${branchId}` : nodeId) },
     { name: "What", kind: "wide", cell: (step) => <What step={step} /> },
@@ -24,6 +26,7 @@ export function DurableLog({ taskId, isLive }: { taskId: string; isLive: boolean
   return (
     <PagedTable
       from={log}
+      pageName={STEPS_PAGE}
       columns={columns}
       keyOf={({ nodeId, branchId }) => `${nodeId} ${branchId}`}
       empty={<Empty title="No durable steps yet" />}

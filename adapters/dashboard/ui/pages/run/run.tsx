@@ -1,5 +1,5 @@
 import { CircleX } from "lucide-react";
-import { useMemo } from "react";
+import { useCallback, useMemo } from "react";
 import { Link } from "wouter";
 import { metadataKeys } from "../../../../../engine/runs/metadata.ts";
 import type { RunDetails, Wait } from "../../api/types.ts";
@@ -15,9 +15,10 @@ import { Elapsed, Time } from "../../components/time.tsx";
 import { hrefWith, useUrlState } from "../../components/url-state.ts";
 import { formatCount, shortId } from "../../text/format.ts";
 import { metadataPairs } from "../../text/metadata.ts";
-import { readTaskError } from "../../text/task-error.ts";
+import { splitTaskError } from "../../text/task-error.ts";
 import { RunAction } from "../runs/run-actions.tsx";
 import { RunTable } from "../runs/run-table.tsx";
+import { STEPS_PAGE } from "./durable-log.tsx";
 import { Stream } from "./stream.tsx";
 import { TaskPanel } from "./task-panel.tsx";
 import { mostTelling, type RunTask, tasksOf } from "./tasks.ts";
@@ -66,12 +67,13 @@ function Run({ details }: { details: RunDetails }) {
   const { id } = run.metadata;
   const { params, change } = useUrlState();
   const tasks = useMemo(() => tasksOf(details), [details]);
-  const why = useApi("/api/v1/stable/workflow-runs/{id}/why", { id }, isOpen(run.status) && 1500);
+  const why = useApi("/api/v1/stable/workflow-runs/{id}/why", isOpen(run.status) && { id }, 1500);
   // The two replies are read at different moments.
   const openIds = new Set(tasks.filter(({ status }) => isOpen(status)).map((task) => task.id));
   const waits = why.data?.tasks.filter(({ taskExternalId }) => openIds.has(taskExternalId)) ?? [];
   const selected = tasks.find((task) => task.id === params.get("task")) ?? mostTelling(tasks);
-  const picking = { tasks, selectedId: selected?.id, onSelect: (task: string) => change({ task }) };
+  const onSelect = useCallback((task: string) => change({ task, [STEPS_PAGE]: undefined }), [change]);
+  const picking = { tasks, selectedId: selected?.id, onSelect };
   const hasChildren = details.tasks.some(({ numSpawnedChildren }) => numSpawnedChildren > 0);
   const children = { parent_task_external_id: id, since: run.createdAt };
   return (
@@ -162,7 +164,7 @@ function Headline({ tasks, waits }: { tasks: readonly RunTask[]; waits: readonly
           <CircleX />
           <div className="grow">
             <strong>Failed: {named(failed[0].name, failed.length)}</strong>
-            <p className="clipped">{readTaskError(failed[0].summary?.errorMessage ?? "").message}</p>
+            <p className="clipped">{splitTaskError(failed[0].summary?.errorMessage ?? "").message}</p>
           </div>
         </div>
       )}

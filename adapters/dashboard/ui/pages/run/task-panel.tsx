@@ -9,7 +9,7 @@ import { Scroller } from "../../components/table.tsx";
 import { Tabs } from "../../components/tabs.tsx";
 import { Clock, Elapsed, Time } from "../../components/time.tsx";
 import { sentenceCase, shortId } from "../../text/format.ts";
-import { readTaskError } from "../../text/task-error.ts";
+import { splitTaskError } from "../../text/task-error.ts";
 import { RunAction } from "../runs/run-actions.tsx";
 import { DurableLog } from "./durable-log.tsx";
 import { Logs } from "./logs.tsx";
@@ -34,7 +34,9 @@ export function TaskPanel(props: TaskPanelProps) {
           {name} <StatusBadge status={status} />
         </>
       }
-      actions={canReplay && <RunAction verb="Replay" object="from here" what={`from ${name}`} selection={selection} />}
+      actions={
+        canReplay && <RunAction key={id} verb="Replay" object="from here" what={`from ${name}`} selection={selection} />
+      }
     >
       <Tabs
         name="tab"
@@ -78,7 +80,7 @@ function Output({ taskId }: { taskId: string }) {
 }
 
 function errorText(errorMessage: string): string {
-  const { message, trace } = readTaskError(errorMessage);
+  const { message, trace } = splitTaskError(errorMessage);
   return trace.includes(message) ? trace : `${message}\n\n${trace}`.trim();
 }
 
@@ -110,7 +112,7 @@ function History({ task: { events } }: { task: RunTask }) {
               </p>
             )}
             {message && <p className="muted">{message}</p>}
-            {errorMessage && <p className="toned clipped">{readTaskError(errorMessage).message}</p>}
+            {errorMessage && <p className="toned clipped">{splitTaskError(errorMessage).message}</p>}
           </li>
         ))}
       </ol>

@@ -24,7 +24,7 @@ const VERBS = {
   },
 } as const;
 
-export type Selection = NonNullable<Call<"post", typeof CANCEL>["body"]>;
+type Selection = NonNullable<Call<"post", typeof CANCEL>["body"]>;
 
 interface RunActionProps {
   verb: keyof typeof VERBS;

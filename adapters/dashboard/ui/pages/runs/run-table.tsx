@@ -9,7 +9,7 @@ import { StatusBadge } from "../../components/status.tsx";
 import { type Column, PagedTable, usePaging } from "../../components/table.tsx";
 import { Elapsed, Time } from "../../components/time.tsx";
 import { metadataPairs } from "../../text/metadata.ts";
-import { readTaskError } from "../../text/task-error.ts";
+import { splitTaskError } from "../../text/task-error.ts";
 
 export const RUNS = "/api/v1/stable/tenants/{tenant}/workflow-runs";
 const LIVE_INTERVAL_MS = 3000;
@@ -35,7 +35,7 @@ export const runColumns: Column<RunRow>[] = [
 
 function Details({ run }: { run: RunRow }) {
   if (run.status === "FAILED" && run.errorMessage) {
-    return <span className="clipped toned bad">{readTaskError(run.errorMessage).message}</span>;
+    return <span className="clipped toned bad">{splitTaskError(run.errorMessage).message}</span>;
   }
   return <Chips texts={metadataPairs(run.additionalMetadata).slice(0, PAIRS_SHOWN)} />;
 }

@@ -6,13 +6,13 @@ import type { RunRow, RunStatus } from "../../api/types.ts";
 import { SearchFilter } from "../../components/fields.tsx";
 import { Card, Page } from "../../components/layout.tsx";
 import { runHref } from "../../components/links.tsx";
-import { ScopeFilters, UP_TO_A_MONTH, useScope } from "../../components/scope.tsx";
+import { type Scope, ScopeFilters, startOf, UP_TO_A_MONTH, useScope } from "../../components/scope.tsx";
 import { Empty } from "../../components/states.tsx";
 import { RUN_STATUSES, toneOf } from "../../components/status.tsx";
 import { type Column, PagedTable } from "../../components/table.tsx";
 import { useUrlState } from "../../components/url-state.ts";
 import { counted, sentenceCase } from "../../text/format.ts";
-import { RunAction, type Selection } from "./run-actions.tsx";
+import { RunAction } from "./run-actions.tsx";
 import { runColumns, useRuns } from "./run-table.tsx";
 
 const idOf = (run: RunRow) => run.metadata.id;
@@ -22,12 +22,6 @@ export function RunsPage() {
   const scope = useScope([...UP_TO_A_MONTH, "all"], "24h");
   const searched = params.get("search") ?? "";
   const statuses = RUN_STATUSES.filter((status) => params.getAll("status").includes(status));
-  const filter = {
-    since: scope.since,
-    statuses,
-    workflowIds: scope.workflowId ? [scope.workflowId] : [],
-    additionalMetadata: searched ? [searched] : [],
-  };
   if (isId(searched.toLowerCase())) return <Redirect to={runHref(searched.toLowerCase())} replace />;
   return (
     <Page title="Runs" actions={<ScopeFilters scope={scope} />}>
@@ -36,7 +30,7 @@ export function RunsPage() {
         <SearchFilter name="search" label="Run id, or metadata key:value" />
       </div>
       {/* Another filter or page starts with nothing picked. */}
-      <RunList key={params.toString()} filter={filter} />
+      <RunList key={params.toString()} scope={scope} statuses={statuses} searched={searched} />
     </Page>
   );
 }
@@ -55,10 +49,14 @@ function StatusFilter({ statuses }: { statuses: readonly RunStatus[] }) {
   });
 }
 
-function RunList({ filter }: { filter: NonNullable<Selection["filter"]> }) {
+function RunList({ scope, statuses, searched }: { scope: Scope; statuses: RunStatus[]; searched: string }) {
   const [pickedIds, setPickedIds] = useState<string[]>([]);
   const isPicking = pickedIds.length > 0;
-  const { since, statuses, workflowIds, additionalMetadata } = filter;
+  // Each refresh renders this again, so the range moves on while the page is open.
+  const since = startOf(scope.range);
+  const workflowIds = scope.workflowId ? [scope.workflowId] : [];
+  const additionalMetadata = searched ? [searched] : [];
+  const filter = { since, statuses, workflowIds, additionalMetadata };
   // Rows hold still while some are picked.
   const runs = useRuns(
     { since, statuses, workflow_ids: workflowIds, additional_metadata: additionalMetadata },
