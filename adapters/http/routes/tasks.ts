@@ -41,7 +41,9 @@ export const taskRoutes = [
       const { run, task } = await askedTask(call, call.params.id);
       const { attempt = task.retryCount + 1 } = call.query;
       if (attempt > task.retryCount + 1) throw new Refusal("not_found", `task ${task.id} has no attempt ${attempt}`);
-      return toTaskSummary(await viewOf(call, run), asOfAttempt(task, attempt - 1));
+      // A view counts the children of each task that it holds.
+      const view = await viewOf(call, { ...run, tasks: [task] });
+      return toTaskSummary(view, asOfAttempt(task, attempt - 1));
     },
   }),
 
