@@ -1,4 +1,4 @@
-import type { FigureName, Figures } from "./figures.ts";
+import type { FigureName } from "./figures.ts";
 import type { Result } from "./results.ts";
 import type { Scenario } from "./scenarios.ts";
 
@@ -65,7 +65,7 @@ export function renderTable(results: Result[]): string {
 }
 
 /** Every figure of a scenario on one line, including those that the table leaves out. */
-export function summarize(figures: Figures): string {
+export function summarize(figures: Partial<Record<string, number>>): string {
   return Object.entries(figures)
     .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${formatFigure(value)}`))
     .join(" ");

@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readMemory, watchPeakMemory } from "../meters/process-tree.ts";
+import { percentile } from "../meters/timing.ts";
 import type { Target } from "../target.ts";
 import { type Conditions, DurableClient } from "./durable-client.ts";
 
@@ -54,7 +55,7 @@ export async function measureSleepers(target: Target, toldApartBy: "scopes" | "e
       const [[wokenAtMs]] = await Promise.all([once(signals, `woken ${n}`), client.push("wake", { n }, `${n}`)]);
       timesMs.push(wokenAtMs - pushedAtMs);
     }
-    return timesMs.sort((left, right) => left - right)[timesMs.length >> 1] ?? Number.NaN;
+    return percentile(timesMs, 0.5);
   }
 
   await addSleepers(warmUpCount);

@@ -7,6 +7,7 @@ import { SdkClient } from "../../tests/grpc/support/client.ts";
 import { type Froe, startFroe } from "../../tests/support/froe.ts";
 import { LightClient, LightWorker, type LightWorkerOptions } from "../../tests/support/light-client.ts";
 import { startDatabase } from "../engines/froe.ts";
+import { percentile } from "../meters/timing.ts";
 
 const RUNS_PER_CALL = 1_000;
 
@@ -93,7 +94,7 @@ export async function repeat<T>(count: number, measure: () => Promise<T>): Promi
 }
 
 export function spread(samplesMs: readonly number[]): string {
-  const sorted = samplesMs.toSorted((left, right) => left - right);
-  const at = (share: number) => sorted[Math.round(share * (sorted.length - 1))]?.toFixed(1);
-  return `min ${at(0)}, p50 ${at(0.5)}, p99 ${at(0.99)}, max ${at(1)} ms (${sorted.length} samples)`;
+  const at = (share: number) => percentile(samplesMs, share).toFixed(1);
+  const min = Math.min(...samplesMs).toFixed(1);
+  return `min ${min}, p50 ${at(0.5)}, p99 ${at(0.99)}, max ${at(1)} ms (${samplesMs.length} samples)`;
 }

@@ -1,6 +1,7 @@
 // Measures how Froe bears growth, on the compiled binary: bun bench/growth/main.ts SCENARIO ...
 import { backlog } from "./backlog.ts";
 import { fanOut } from "./fan-out.ts";
+import { neighbour } from "./neighbour.ts";
 import { comparisons } from "./spread.ts";
 import { sustained } from "./sustained.ts";
 
@@ -8,6 +9,7 @@ const scenarios = new Map<string, () => Promise<void>>(
   Object.entries({
     ...comparisons,
     "fan-out": fanOut,
+    neighbour,
     backlog,
     "sustained-postgres": () => sustained({ store: "postgres", minutes: 10 }),
     "sustained-embedded": () => sustained({ store: "embedded", minutes: 10 }),

@@ -1,10 +1,5 @@
 import { WorkerUnsubscribeRequest } from "@hatchet-dev/typescript-sdk/protoc/dispatcher/dispatcher.js";
 import { RateLimitDuration } from "@hatchet-dev/typescript-sdk/protoc/v1/workflows.js";
-import postgres from "postgres";
-import { readSigningSecret } from "../../adapters/auth/installation.ts";
-import { signToken } from "../../adapters/auth/jwt.ts";
-import { createTenant } from "../../adapters/auth/tenants.ts";
-import { standingToken } from "../../adapters/auth/tokens.ts";
 import { frame, GrpcChannel } from "../clients/grpc-channel.ts";
 import { register } from "../clients/light-worker.ts";
 import { startDatabase, startNode } from "../engines/froe.ts";
@@ -13,6 +8,7 @@ import type { Target } from "../target.ts";
 import { bulkShape, singleShape } from "../workloads/throughput.ts";
 import { startDelayRelay } from "./delay-relay.ts";
 import { Fleet, type FleetOptions, times } from "./fleet.ts";
+import { createTenants } from "./tenants.ts";
 
 const manyCount = 1000;
 const goneWorkerCount = 20_000;
@@ -29,15 +25,7 @@ async function measure(label: string, options: FleetOptions, prepare?: Prepare, 
   await fleet.report(label);
 }
 
-const createTenants: Prepare = async (target) => {
-  await using sql = postgres(target.databaseUrl as string);
-  const secret = await readSigningSecret(sql);
-  const tokens = await times(manyCount, async (index) => {
-    const { id } = await createTenant(sql, { name: `Tenant ${index}`, slug: `tenant-${index}` });
-    return signToken(secret, await standingToken(sql, id), { ...target, tlsStrategy: "none" });
-  });
-  return { tokens };
-};
+const addTenants: Prepare = async (target) => ({ tokens: await createTenants(target, manyCount) });
 
 const churnWorkers: Prepare = async (target) => {
   using channel = new GrpcChannel(target);
@@ -56,7 +44,7 @@ const roomyRateLimit = { key: "k", keyExpr: "'k'", limitValuesExpr: "1000000", d
 export const comparisons = {
   single: () => measure("single, one of each", single),
   workers: () => measure("single, 1,000 workers", { ...single, workerCount: manyCount }),
-  tenants: () => measure("single, 1,000 tenants", single, createTenants),
+  tenants: () => measure("single, 1,000 tenants", single, addTenants),
   workflows: () => measure("single, 1,000 workflows", { ...single, workflowCount: manyCount }),
   churn: () => measure("single, after 20,000 workers have come and gone", single, churnWorkers),
   bulk: () => measure("bulk, plain", bulk),

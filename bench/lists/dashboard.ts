@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Api, SINCE, STABLE_TENANT, V1_TENANT } from "../../tests/http/api.ts";
 import type { Froe } from "../../tests/support/froe.ts";
 import { LightClient, LightWorker } from "../../tests/support/light-client.ts";
-import { quantile, timesOf } from "./measure.ts";
+import { spreadOf, timesOf } from "../meters/timing.ts";
 
 const POLL_GAP_MS = 3_000;
 const ROUND_MS = 6_000;
@@ -29,7 +29,7 @@ export async function timePages(froe: Froe): Promise<void> {
     const firstMs = elapsedMs();
     while (reply.isPartial) reply = await api.json(`GET ${path}`);
     const wholeMs = elapsedMs();
-    const againMs = quantile(await timesOf(5, () => api.text(`GET ${path}`)), 0.5);
+    const againMs = spreadOf(await timesOf(5, () => api.text(`GET ${path}`))).medianMs;
     table[title] = { "first reply ms": firstMs, "whole ms": wholeMs, "again ms": againMs };
   }
   console.table(table);

@@ -1,8 +1,8 @@
 // Measures the removal of a backlog on the compiled binary: bun bench/retention/main.ts postgres|embedded
-import { setTimeout as sleep } from "node:timers/promises";
 import { LightClient, LightWorker } from "../../tests/support/light-client.ts";
 import { randomInput } from "../clients/fixtures.ts";
 import { startDatabase, startFroeOn, targetOf } from "../engines/froe.ts";
+import { spreadOf, timesOf } from "../meters/timing.ts";
 import { meterUsage } from "../meters/usage.ts";
 
 const PERIOD = "SERVER_LIMITS_DEFAULT_TENANT_RETENTION_PERIOD";
@@ -23,14 +23,14 @@ using client = new LightClient(froe);
 await client.putTask("probe");
 const isStored = (runId = "") => client.run(runId).then(Boolean, () => false);
 while (await isStored(runIds[0])) await client.trigger("probe");
+const timeTriggers = (count: number) => timesOf(count, () => client.trigger("probe"), 10);
 const during: number[] = [];
 const usage = await meterUsage(targetOf(froe, database), async () => {
   while (await isStored(runIds.at(-1))) during.push(...(await timeTriggers(10)));
 });
 console.log(`removed ${RUN_COUNT} runs, ${Math.round(RUN_COUNT / usage.elapsedSeconds)} a second`);
 console.log(`CPU a run, µs: ${Math.round(usage.per("serverCpuUs", RUN_COUNT) ?? 0)}`);
-console.log(`a trigger meanwhile, ms: ${spreadOf(during)}`);
-console.log(`a trigger afterwards, ms: ${spreadOf(await timeTriggers(200))}`);
+console.table({ "a trigger meanwhile": spreadOf(during), "a trigger afterwards": spreadOf(await timeTriggers(200)) });
 
 async function fill(): Promise<string[]> {
   using filler = new LightClient(froe);
@@ -42,21 +42,4 @@ async function fill(): Promise<string[]> {
     await filler.finishedRun(ids.at(-1) ?? "");
   }
   return ids;
-}
-
-async function timeTriggers(count: number): Promise<number[]> {
-  const timesMs: number[] = [];
-  while (timesMs.length < count) {
-    await sleep(10);
-    const startMs = performance.now();
-    await client.trigger("probe");
-    timesMs.push(performance.now() - startMs);
-  }
-  return timesMs;
-}
-
-function spreadOf(timesMs: number[]): string {
-  const sorted = timesMs.toSorted((left, right) => left - right);
-  const at = (share: number) => sorted[Math.floor(share * (sorted.length - 1))]?.toFixed(1);
-  return `median ${at(0.5)}, 99th percentile ${at(0.99)}, longest ${at(1)}`;
 }

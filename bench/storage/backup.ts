@@ -4,10 +4,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { type Froe, froeBinary, prepareFroe, type Store, startFroe } from "../../tests/support/froe.ts";
+import { LightClient } from "../../tests/support/light-client.ts";
 import { sharedPostgres } from "../../tests/support/postgres.ts";
 import { tempDir } from "../../tests/support/temp.ts";
 import { fill } from "../lists/fill.ts";
-import { triggerTimesDuring } from "./probe.ts";
+import { timeDuring } from "../meters/timing.ts";
 
 /** Backs up a running server that holds `runCount` runs, and restores the file into a store of the same kind. */
 export async function measureBackup(store: Store, runCount: number): Promise<void> {
@@ -17,9 +18,13 @@ export async function measureBackup(store: Store, runCount: number): Promise<voi
   await fill(froe, runCount, superuserUrl);
   await froe.start();
   const file = join(tempDir(), "backup.froe");
+  using client = new LightClient(froe);
+  await client.putTask("probe");
+  const trigger = () => client.trigger("probe");
+  await trigger();
   console.table({
-    "a trigger, alone": await triggerTimesDuring(froe, () => sleep(3_000)),
-    "a trigger, during the backup": await triggerTimesDuring(froe, () => timeCommand(froe, "backup", file)),
+    "a trigger, alone": await timeDuring(sleep(3_000), trigger),
+    "a trigger, during the backup": await timeDuring(timeCommand(froe, "backup", file), trigger),
   });
   await froe.stop();
   await timeCommand(await prepareFroe({ store }), "restore", file);

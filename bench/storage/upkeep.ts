@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { startFroe } from "../../tests/support/froe.ts";
 import { LightClient, LightWorker } from "../../tests/support/light-client.ts";
 import { fill } from "../lists/fill.ts";
-import { spreadOf } from "./probe.ts";
+import { spreadOf } from "../meters/timing.ts";
 
 const RUNS_PER_SECOND = 1_000;
 const RUNS_PER_CALL = 100;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Figures } from "../figures.ts";
 import type { Job, ShowStatus } from "../job.ts";
 import { watchRunCount } from "../meters/run-count.ts";
+import { percentile } from "../meters/timing.ts";
 import type { Target } from "../target.ts";
 
 const warmUpSamples = 10;
@@ -17,11 +18,6 @@ export interface Probe {
 
 /** Starts a worker, which calls `onStart` as a run's first handler begins. */
 export type OpenProbe = (target: Target, onStart: () => void) => Promise<Probe>;
-
-/** By nearest rank. */
-function percentile(values: number[], fraction: number): number | undefined {
-  return values.toSorted((a, b) => a - b)[Math.ceil(values.length * fraction) - 1];
-}
 
 export async function measureLatency(job: Job, openProbe: OpenProbe, show: ShowStatus): Promise<Figures> {
   let startedAtMs = 0;

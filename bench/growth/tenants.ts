@@ -1,0 +1,17 @@
+import postgres from "postgres";
+import { readSigningSecret } from "../../adapters/auth/installation.ts";
+import { signToken } from "../../adapters/auth/jwt.ts";
+import { createTenant } from "../../adapters/auth/tenants.ts";
+import { standingToken } from "../../adapters/auth/tokens.ts";
+import type { Target } from "../target.ts";
+import { times } from "./fleet.ts";
+
+/** Answers a token for each new tenant. */
+export async function createTenants(target: Target, count: number): Promise<string[]> {
+  await using sql = postgres(target.databaseUrl as string);
+  const secret = await readSigningSecret(sql);
+  return await times(count, async (index) => {
+    const { id } = await createTenant(sql, { name: `Tenant ${index}`, slug: `tenant-${index}` });
+    return signToken(secret, await standingToken(sql, id), { ...target, tlsStrategy: "none" });
+  });
+}
