@@ -1,11 +1,13 @@
 import type { Buffer } from "node:buffer";
 import { on } from "node:events";
 import type { OutgoingHttpHeaders, ServerHttp2Stream } from "node:http2";
+import process from "node:process";
 import type { Message } from "@bufbuild/protobuf";
 import type { Log } from "../../../engine/ports/log.ts";
 import { Allowance, type Holdings, type MessageKind, SMALL_MESSAGE_BYTES } from "../../allowance/allowance.ts";
 import { decode, encode } from "./codec.ts";
 import { FrameReader, writeFrame } from "./frames.ts";
+import { replyInTurn } from "./reply-order.ts";
 import type { AnyResponse, Route } from "./routes.ts";
 import { errorTrailers, GrpcError, OK_TRAILERS } from "./status.ts";
 
@@ -113,6 +115,10 @@ export class Call {
 
   /** Sends a unary call's response and its OK. */
   reply(response: AnyResponse): void {
+    replyInTurn(this.stream.session, (isAlone) => this.#reply(response, isAlone));
+  }
+
+  #reply(response: AnyResponse, isAlone: boolean): void {
     this.#leaveHandler();
     if (this.isOver) return;
     try {
@@ -120,7 +126,7 @@ export class Call {
       // Only a read may be refused once served. Other responses are about as large as their requests.
       if (MESSAGE_KINDS[this.route.path] === "run details") this.hold(frame.length);
       this.sendHeaders();
-      this.#finish(OK_TRAILERS, frame);
+      this.#finish(OK_TRAILERS, frame, isAlone);
     } catch (error) {
       this.fail(error);
     }
@@ -156,11 +162,13 @@ export class Call {
     return writeFrame(encode(this.route.output, response), this.settings.messageBytesMax);
   }
 
-  #finish(trailers: OutgoingHttpHeaders, lastFrame?: Buffer): void {
+  #finish(trailers: OutgoingHttpHeaders, lastFrame?: Buffer, isAlone = true): void {
     this.#finished = true;
-    this.stream.on("wantTrailers", () => {
+    const sendTrailers = () => {
       if (!isGone(this.stream)) this.stream.sendTrailers(trailers);
-    });
+    };
+    // Bun writes to the socket after each "wantTrailers". Trailers that come a moment later share one write.
+    this.stream.on("wantTrailers", isAlone ? sendTrailers : () => process.nextTick(sendTrailers));
     this.stream.end(lastFrame);
   }
 }
