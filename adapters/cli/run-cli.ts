@@ -4,6 +4,7 @@ import { Refusal } from "../../engine/refusal.ts";
 import manifest from "../../package.json" with { type: "json" };
 import { ClientError } from "../client/client-error.ts";
 import { DatabaseSetupError } from "../database/errors.ts";
+import { limitHeapGrowth } from "../runtime/heap-growth.ts";
 import { addBackupCommands } from "./commands/backup.ts";
 import { addCompletionCommand } from "./commands/completion.ts";
 import { addDashboardCommand } from "./commands/dashboard.ts";
@@ -26,6 +27,7 @@ import { isSidecarCall, runSidecar } from "./sidecar.ts";
 
 /** Runs one command to its end and returns the exit code. */
 export async function runCli(args: string[]): Promise<number> {
+  if (args[0] === "serve" || isSidecarCall(args)) limitHeapGrowth(args);
   // A reader that has seen enough, such as `head`, is no reason to fail or to stop a server.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   try {
