@@ -2,6 +2,7 @@ import type { Capacity } from "../capacity.ts";
 import { limits } from "../limits.ts";
 import type { Need } from "../ports/store.ts";
 import { Refusal } from "../refusal.ts";
+import type { TableName } from "./tables.ts";
 
 /** Thrown by a read of something that is not in memory. Not an `Error`: it is routine, and needs no stack. */
 export const NOT_LOADED = Symbol("not loaded");
@@ -17,6 +18,8 @@ export interface Meter {
 /** What the tables and lines of one tenant share: the way back from a transition, and the list of what is missing. */
 export class Ledger {
   readonly meter: Meter;
+  /** Since the last commit. */
+  readonly writtenTables: TableName[] = [];
   readonly #undos: (() => void)[] = [];
   readonly #needs = new Map<string, Need>();
   #depth = 0;

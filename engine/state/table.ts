@@ -93,10 +93,6 @@ export class Table<Row> {
     return changes;
   }
 
-  get isWritten(): boolean {
-    return this.#written.length > 0;
-  }
-
   markCommitted(): void {
     for (const cached of this.#written) {
       const warmth = this.#warmth(cached.row);
@@ -145,7 +141,7 @@ export class Table<Row> {
     const before = cached.row;
     if (!cached.isWritten) {
       cached.isWritten = true;
-      this.#written.push(cached);
+      if (this.#written.push(cached) === 1) this.#ledger.writtenTables.push(this.#name);
       this.#ledger.meter.batchBytes += this.#bytes(after);
     }
     if (!before) this.#ledger.charge(this.#bytes(after));

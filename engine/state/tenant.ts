@@ -178,10 +178,9 @@ export class Tenant {
   changes(): TenantChanges | undefined {
     let rows: Record<string, unknown> | undefined;
     const tickets: Change<Ticket>[] = [];
-    for (const name of tableNames) {
-      const table = this.tables[name];
-      const changes = table.isWritten ? table.changes(tickets) : undefined;
-      if (!changes?.length) continue;
+    for (const name of this.ledger.writtenTables) {
+      const changes = this.tables[name].changes(tickets);
+      if (changes.length === 0) continue;
       rows ??= {};
       rows[name] = changes;
     }
@@ -199,7 +198,7 @@ export class Tenant {
   }
 
   markCommitted(): void {
-    for (const name of tableNames) if (this.tables[name].isWritten) this.tables[name].markCommitted();
+    for (const name of this.ledger.writtenTables.splice(0)) this.tables[name].markCommitted();
     this.lines.markCommitted();
   }
 
