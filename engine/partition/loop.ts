@@ -81,14 +81,15 @@ export class PartitionLoop {
 
   /** Settles after the commit; with nothing if this node does not own the tenant, and the command was not applied. */
   submit(tenantId: string, command: Request["command"], settle: Pending["settle"]): void {
-    const request = pending(tenantId, command, settle);
+    const dated = command.type === "task.started" && { ...command, heardAtMs: this.#parts.time.nowMs() };
+    const request = pending(tenantId, dated || command, settle);
     if (!this.#owned.holds(tenantId)) {
       settle(undefined);
     } else if (!this.#inbox.hasRoomFor(request)) {
       settle(OVERLOADED);
     } else {
       this.#inbox.add(request);
-      this.#takeInboxBy(command.type === "task.started" ? this.#parts.time.nowMs() + STARTED_DELAY_MS : 0);
+      this.#takeInboxBy(dated ? dated.heardAtMs + STARTED_DELAY_MS : 0);
     }
   }
 

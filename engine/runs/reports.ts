@@ -4,6 +4,7 @@ import { parseDuration } from "../text/duration.ts";
 import { checkJson, type JsonText } from "../text/json.ts";
 import { endTask } from "./end-task.ts";
 import { askedTask, type Found } from "./find.ts";
+import { withEntry } from "./history.ts";
 import { type Failure, failAttempt } from "./retry.ts";
 import type { Wait } from "./task.ts";
 import { updateTask } from "./update.ts";
@@ -19,10 +20,18 @@ export interface Report {
 
 type Live = Found & { wait: Extract<Wait, { for: "report" }> };
 
-export function reportStarted(tenant: Tenant, report: Report): void {
+/** It may have waited for a batch. Dated by that, a task would seem to have taken less time than it did. */
+export function reportStarted(tenant: Tenant, report: Report & { heardAtMs?: number }): void {
   const live = liveAttempt(tenant, report);
-  if (!live || live.task.history.at(-1)?.[0] === "started") return;
-  updateTask(tenant, report.taskId, { wait: confirmed(live.wait) }, "started");
+  if (!live) return;
+  const { history, retryCount } = live.task;
+  const [lastKind, lastAtMs = 0] = history.at(-1) ?? [];
+  if (lastKind === "started") return;
+  const atMs = Math.max(lastAtMs, report.heardAtMs ?? tenant.nowMs);
+  updateTask(tenant, report.taskId, {
+    wait: confirmed(live.wait),
+    history: withEntry(history, "started", atMs, retryCount),
+  });
 }
 
 /** `output` is the worker's text, unchecked: if it is not JSON, that fails the attempt rather than the call. */

@@ -15,9 +15,8 @@ export function updateTask(
   detail?: string,
 ): Found {
   const { run, task: before } = knownTask(tenant, taskId);
-  const retryCount = patch.retryCount ?? before.retryCount;
-  const history = kind ? withEntry(before.history, kind, tenant.nowMs, retryCount, detail) : before.history;
-  const task = Object.assign(taskOf(before), patch, { history });
+  const task = Object.assign(taskOf(before), patch);
+  if (kind) Object.assign(task, { history: withEntry(before.history, kind, tenant.nowMs, task.retryCount, detail) });
   const updated = Object.assign(runOf(run), { tasks: run.tasks.with(taskIndexOf(taskId), task) });
   tenant.tables.runs.put(updated);
   return { run: updated, task };

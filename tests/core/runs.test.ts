@@ -33,6 +33,19 @@ describe("a task", () => {
     ).toEqual(["worker", "workflow"]);
   });
 
+  test("is dated from when its worker's word came, though that waits to share a commit", async () => {
+    const world = await World.create();
+    await world.workflow("w");
+    const worker = await world.worker();
+    const runId = await world.trigger("w");
+    await world.advance(5);
+    const starting = world.edge.submit(world.tenantId, { type: "task.started", taskId: runId });
+    await world.advance(15);
+    await Promise.all([starting, worker.complete(worker.takeOne())]);
+    const [, assigned = 0, started = 0, completed = 0] = world.task(runId).history.map(([, atMs]) => atMs);
+    expect([started - assigned, completed - started]).toEqual([5, 15]);
+  });
+
   test("keeps its input's digits and key order", async () => {
     const world = await World.create();
     await world.workflow("w");
