@@ -5,6 +5,9 @@ import type { Outcome } from "./outcome.ts";
 
 /** With more tenants waiting than this, the rest have their turn in a later batch. */
 const TENANTS_PER_BATCH = 100;
+/** A command waits for the batch under way. So for a while after others were heard, no tenant may fill one. */
+const SHARES_MIN = 8;
+const SHARING_MS = 60_000;
 
 export interface Pending extends Request {
   readonly tenantId: string;
@@ -37,11 +40,19 @@ export function pending(tenantId: string, command: Request["command"], settle: P
   };
 }
 
+interface Waiting {
+  readonly queue: Pending[];
+  bytes: number;
+}
+
 /** Commands that wait for a batch. Upkeep goes first; for the rest, tenants take turns. */
 export class Inbox {
   #suspects: Pending[] = [];
   #upkeep: Pending[] = [];
-  readonly #byTenant = new Map<string, { queue: Pending[]; bytes: number }>();
+  readonly #byTenant = new Map<string, Waiting>();
+  #wasForModest = false;
+  #lastTenantId: string | undefined;
+  #sharesUntilMs = 0;
 
   get isEmpty(): boolean {
     return this.#suspects.length === 0 && this.#upkeep.length === 0 && this.#byTenant.size === 0;
@@ -65,12 +76,14 @@ export class Inbox {
   }
 
   /** Whatever is waiting, up to a bound. Upkeep has a bound of its own, so neither kind can starve the other. */
-  take(bytesMax: number): Pending[] {
+  take(bytesMax: number, nowMs: number): Pending[] {
     if (this.#suspects.length > 0) return this.#suspects.splice(0, 1);
     let taken = takeFrom(this.#upkeep, bytesMax);
     let room = bytesMax;
-    const share = room / Math.min(this.#byTenant.size, TENANTS_PER_BATCH);
-    for (const [tenantId, waiting] of [...this.#byTenant]) {
+    this.#noteCompany(nowMs);
+    const shareCount = Math.max(this.#byTenant.size, nowMs < this.#sharesUntilMs ? SHARES_MIN : 1);
+    const share = room / Math.min(shareCount, TENANTS_PER_BATCH);
+    for (const [tenantId, waiting] of this.#nextTenants(share)) {
       if (room <= 0) break;
       const turn = takeFrom(waiting.queue, share);
       const bytes = turn.reduce((sum, request) => sum + request.bytes, 0);
@@ -92,6 +105,21 @@ export class Inbox {
       if (isChosen(tenantId) && this.#byTenant.delete(tenantId)) taken = taken.concat(queue);
     }
     return taken;
+  }
+
+  /** Every other batch is for the tenants that ask little, so that they need not wait for a flood's turn as well. */
+  #nextTenants(share: number): [string, Waiting][] {
+    const all = [...this.#byTenant];
+    const modest = this.#wasForModest ? [] : all.filter(([, { bytes }]) => bytes <= share);
+    this.#wasForModest = modest.length > 0 && modest.length < all.length;
+    return this.#wasForModest ? modest : all;
+  }
+
+  #noteCompany(nowMs: number): void {
+    for (const tenantId of this.#byTenant.keys()) {
+      if (tenantId !== (this.#lastTenantId ?? tenantId)) this.#sharesUntilMs = nowMs + SHARING_MS;
+      this.#lastTenantId = tenantId;
+    }
   }
 
   #queueFor({ isSuspect, isUpkeep, tenantId, bytes }: Pending): Pending[] {

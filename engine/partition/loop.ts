@@ -151,7 +151,7 @@ export class PartitionLoop {
   async #runBatch(): Promise<void> {
     const { store, time } = this.#parts;
     this.#surroundings.nowMs = time.nowMs();
-    const requests = this.#inbox.take(this.#surroundings.meter.capacity.takeBytes);
+    const requests = this.#inbox.take(this.#surroundings.meter.capacity.takeBytes, this.#surroundings.nowMs);
     const batch = new Batch(this.#owned, this.#surroundings, requests);
     this.#inboxDueAtMs = this.#inbox.isEmpty ? Number.POSITIVE_INFINITY : 0;
     try {
