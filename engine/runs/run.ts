@@ -65,7 +65,7 @@ export const runTable: TableSpec<Run> = {
     for (let index = 0; index < tasks.length; index++) {
       const task = tasks[index] as Task;
       const twin = other?.tasks[index];
-      if (task.wait !== twin?.wait || task.gates !== twin?.gates) listTaskTickets(task, tickets);
+      if (task !== twin) listTaskTickets(task, twin, tickets);
     }
     return tickets;
   },

@@ -123,9 +123,10 @@ export function taskBytes({ output, error, history, conditionData, wait }: Task)
   return wait?.for === "conditions" ? bytes + watchBytes(wait.watch) : bytes;
 }
 
-export function listTaskTickets({ id, wait, gates }: Task, tickets: Ticket[]): void {
-  if (gates) tickets.push(...holdTickets(id, gates));
-  if (!wait) return;
+/** Leaves out those that `twin`, the same task before or after a change, has too. */
+export function listTaskTickets({ id, wait, gates }: Task, twin: Task | undefined, tickets: Ticket[]): void {
+  if (gates && gates !== twin?.gates) tickets.push(...holdTickets(id, gates));
+  if (!wait || wait === twin?.wait) return;
   switch (wait.for) {
     case "parents":
     case "restore":
