@@ -3,19 +3,22 @@ import process from "node:process";
 const LOOK_INTERVAL_MS = 500;
 /** Under this share of a core, the process counts as resting. */
 const RESTING_SHARE = 0.15;
-const REST_MS = 2_000;
+const COLLECT_AFTER_MS = 2_000;
+/** Shrinking frees 30 MB more, but throws compiled code away, which costs the next burst two seconds of CPU. */
+const SHRINK_AFTER_MS = 30_000;
 /** Less work than this leaves too little behind to be worth a pause. */
 const BURST_CPU_MS = 1_000;
 
 /**
- * Bun sizes its heap by the machine's memory, and keeps it long after a burst: 20 MB of live objects took 180 MB. This
- * gives it back when the burst has ended. Collecting during the burst would lower the peak too, for a third more CPU.
+ * Bun keeps its heap long after a burst: 20 MB of live objects took 180 MB. This gives it back when the burst has
+ * ended. Collecting during the burst would lower the peak too, for a third more CPU.
  */
 export function releaseMemoryAfterBursts(): void {
   if (!process.versions.bun) return;
   let lookedAt = process.cpuUsage();
-  // Starting is the first burst.
+  // Starting is the first burst, and its code is not needed again.
   let burstCpuMs = BURST_CPU_MS;
+  let shrinkAfterMs = COLLECT_AFTER_MS;
   let restMs = 0;
   setInterval(() => {
     const { user, system } = process.cpuUsage(lookedAt);
@@ -23,10 +26,13 @@ export function releaseMemoryAfterBursts(): void {
     const isResting = cpuMs <= RESTING_SHARE * LOOK_INTERVAL_MS;
     restMs = isResting ? restMs + LOOK_INTERVAL_MS : 0;
     if (!isResting) burstCpuMs += cpuMs;
-    if (restMs >= REST_MS && burstCpuMs >= BURST_CPU_MS) {
-      burstCpuMs = 0;
+    if (burstCpuMs >= BURST_CPU_MS && (restMs === COLLECT_AFTER_MS || restMs === shrinkAfterMs)) {
       Bun.gc(true);
-      Bun.shrink();
+      if (restMs === shrinkAfterMs) {
+        Bun.shrink();
+        burstCpuMs = 0;
+        shrinkAfterMs = SHRINK_AFTER_MS;
+      }
     }
     lookedAt = process.cpuUsage();
   }, LOOK_INTERVAL_MS).unref();

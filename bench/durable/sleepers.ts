@@ -10,6 +10,7 @@ const warmUpCount = 1000;
 const sampleCount = 100;
 const runsPerCall = 500;
 const awakeMax = 2000;
+const restMs = 35_000;
 
 /** Each waits for its own event or for 30 days, so it holds a timer too. All events have one key. */
 function conditionsOf(n: number, toldApartBy: "scopes" | "expressions"): Conditions {
@@ -46,11 +47,11 @@ export async function measureSleepers(target: Target, toldApartBy: "scopes" | "e
     while (evictedCount < triggeredCount) await once(signals, "evicted");
   }
 
-  /** Wakes sleepers spread over the latest `count`, one at a time. */
-  async function medianWakeMs(count: number, wokenCount: number): Promise<number> {
+  /** Wakes sleepers spread over `count`, one at a time. They are the latest but for `laterCount`. */
+  async function medianWakeMs(count: number, wokenCount: number, laterCount = 0): Promise<number> {
     const timesMs: number[] = [];
     for (let index = 0; index < wokenCount; index++) {
-      const n = triggeredCount - count + Math.floor((index * count) / wokenCount);
+      const n = triggeredCount - laterCount - count + Math.floor((index * count) / wokenCount);
       const pushedAtMs = performance.now();
       const [[wokenAtMs]] = await Promise.all([once(signals, `woken ${n}`), client.push("wake", { n }, `${n}`)]);
       timesMs.push(wokenAtMs - pushedAtMs);
@@ -68,12 +69,17 @@ export async function measureSleepers(target: Target, toldApartBy: "scopes" | "e
   await addSleepers(manyCount);
   const perSecond = (1000 * manyCount) / (performance.now() - startedAtMs);
   const peakMb = memory.stop();
-  await sleep(5000);
+  await sleep(restMs);
+  const restingMb = readMemory(target).engineMb ?? Number.NaN;
+  // As before the few were timed: the engine gives up its compiled code while it rests.
+  await addSleepers(warmUpCount);
+  await medianWakeMs(warmUpCount, warmUpCount);
+  const manyMs = await medianWakeMs(manyCount, sampleCount, warmUpCount);
   return {
     "Tasks put to sleep per second": perSecond,
     "Engine memory, peak while they arrive, MB": peakMb,
-    "Engine memory, 5 s later, MB": readMemory(target).engineMb ?? Number.NaN,
+    "Engine memory at rest, MB": restingMb,
     [`Event to waiter among ${fewCount}, p50 ms`]: fewMs,
-    [`Event to waiter among ${manyCount}, p50 ms`]: await medianWakeMs(manyCount, sampleCount),
+    [`Event to waiter among ${manyCount}, p50 ms`]: manyMs,
   };
 }
