@@ -17,6 +17,7 @@ test("a flood lets a quiet tenant go first, and fills batches only once no other
   expect(takeAt(1)).toEqual({ quiet: 1 });
   add("quiet");
   expect(takeAt(2)).toEqual({ loud: 100, quiet: 1 });
+  expect(takeAt(3)).toEqual({ loud: 100 });
   expect(takeAt(60_000)).toEqual({ loud: 100 });
   expect(takeAt(61_000)).toEqual({ loud: 800 });
 });
