@@ -4,7 +4,7 @@ import type { Effect, Surroundings } from "../state/tenant.ts";
 import { decide, type Request, Work } from "./decide.ts";
 import type { Pending } from "./inbox.ts";
 import type { Owned, Seat } from "./owned.ts";
-import type { Step } from "./strikes.ts";
+import type { TicketRef } from "./strikes.ts";
 
 /** A turn this late means that the process was stopped or the machine asleep, which counts as downtime. */
 const FREEZE_MS = 5_000;
@@ -39,7 +39,8 @@ export class Batch {
     return [...new Set(Array.from(this.#works.keys(), ({ partition }) => partition))];
   }
 
-  get steps(): Step[] {
+  /** Of the timers that it fired and the tasks that it assigned. */
+  get tickets(): TicketRef[] {
     return [...this.#works.values()].flatMap(({ tenant, timerBudget, dispatchBudget }) =>
       [...new Set([...timerBudget.ticketIds, ...dispatchBudget.ticketIds])].map((ticketId) => ({
         tenantId: tenant.id,

@@ -81,15 +81,14 @@ export class PartitionLoop {
 
   /** Settles after the commit; with nothing if this node does not own the tenant, and the command was not applied. */
   submit(tenantId: string, command: Request["command"], settle: Pending["settle"]): void {
-    const dated = command.type === "task.started" && { ...command, heardAtMs: this.#parts.time.nowMs() };
-    const request = pending(tenantId, dated || command, settle);
+    const request = pending(tenantId, command, settle);
     if (!this.#owned.holds(tenantId)) {
       settle(undefined);
     } else if (!this.#inbox.hasRoomFor(request)) {
       settle(OVERLOADED);
     } else {
       this.#inbox.add(request);
-      this.#takeInboxBy(dated ? dated.heardAtMs + STARTED_DELAY_MS : 0);
+      this.#takeInboxBy(command.type === "task.started" ? this.#parts.time.nowMs() + STARTED_DELAY_MS : 0);
     }
   }
 
@@ -168,6 +167,7 @@ export class PartitionLoop {
       return;
     }
     batch.markCommitted();
+    if (!this.#strikes.isEmpty) this.#strikes.clear(batch.tickets, time.nowMs());
     this.#act(batch);
     this.#owned.shedIfFull();
   }
@@ -184,7 +184,7 @@ export class PartitionLoop {
    */
   async #recover(batch: Batch, error: unknown): Promise<void> {
     this.#parts.log.error({ error }, "A batch failed; its partitions are reloaded");
-    if (error instanceof CommitRejected) this.#strikes.add(batch.steps, this.#parts.time.nowMs());
+    if (error instanceof CommitRejected) this.#strikes.add(batch.tickets, this.#parts.time.nowMs());
     this.#owned.drop(batch.partitions);
     const claimed = await this.#claim(batch.partitions).catch(() => []);
     const fate = fateOf(batch.leases, claimed, error);

@@ -3,7 +3,7 @@ import type { Clock } from "../ports/clock.ts";
 /** How far one reading may set the clock back. At one reading a second, time then runs a tenth slow until it agrees. */
 const SLEW_MAX_MS = 100;
 
-/** The database's time, carried between readings by the monotonic clock. It never goes back, and is never ahead. */
+/** The database's time, carried between readings by the monotonic clock. It never goes back. */
 export class Timebase {
   readonly #clock: Clock;
   #offsetMs = Number.NEGATIVE_INFINITY;

@@ -50,7 +50,7 @@ export class Tenant {
   readonly roster = new Roster();
   readonly attempts = new LiveAttempts();
   readonly readyLines = new ReadyLines();
-  /** Tickets whose handling hit a bug, and until when they are passed over so that the rest can go on. */
+  /** Tickets whose handling hit a bug or was rejected, and until when they are passed over so that the rest can go on. */
   readonly quarantine = new Map<string, number>();
   isOpen = false;
   readonly #surroundings: Surroundings;

@@ -116,11 +116,14 @@ describe("the loop", () => {
     await world.trigger("w");
     expect([world.rows("runs").length, worker.started.length]).toEqual([41, 41]);
 
+    // Other timers share its every batch.
+    const timesMs = Array.from({ length: 3_000 }, (_, index) => START_MS + 11_000 + 100 * Math.floor(index / 1.5));
+    await world.submit({ type: "schedules.create", workflow: "w", timesMs });
     await world.advance(5 * 60_000);
     expect(rejections).toBeLessThan(12);
     world.database.aroundCommit = (land) => land();
     await world.advance(61_000);
-    expect([world.rows("runs").length, world.rows("schedules")]).toEqual([42, []]);
+    expect([world.rows("runs").length, world.rows("schedules")]).toEqual([3_042, []]);
   });
 
   test("cannot commit, or answer from its cache, once its lease is taken", async () => {
