@@ -27,7 +27,7 @@ export function reportStarted(tenant: Tenant, report: Report & { heardAtMs?: num
   const { history, retryCount } = live.task;
   const [lastKind, lastAtMs = 0] = history.at(-1) ?? [];
   if (lastKind === "started") return;
-  const atMs = Math.max(lastAtMs, report.heardAtMs ?? tenant.nowMs);
+  const atMs = Math.max(lastAtMs, Math.min(report.heardAtMs ?? tenant.nowMs, tenant.nowMs));
   updateTask(tenant, report.taskId, {
     wait: confirmed(live.wait),
     history: withEntry(history, "started", atMs, retryCount),

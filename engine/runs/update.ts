@@ -16,7 +16,7 @@ export function updateTask(
 ): Found {
   const { run, task: before } = knownTask(tenant, taskId);
   const task = Object.assign(taskOf(before), patch);
-  if (kind) Object.assign(task, { history: withEntry(before.history, kind, tenant.nowMs, task.retryCount, detail) });
+  if (kind) Object.assign(task, { history: withEntry(task.history, kind, tenant.nowMs, task.retryCount, detail) });
   const updated = Object.assign(runOf(run), { tasks: run.tasks.with(taskIndexOf(taskId), task) });
   tenant.tables.runs.put(updated);
   return { run: updated, task };

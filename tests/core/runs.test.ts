@@ -39,7 +39,8 @@ describe("a task", () => {
     const worker = await world.worker();
     const runId = await world.trigger("w");
     await world.advance(5);
-    const starting = world.edge.submit(world.tenantId, { type: "task.started", taskId: runId });
+    const report = { type: "task.started", taskId: runId, heardAtMs: world.edge.nowMs() } as const;
+    const starting = world.edge.submit(world.tenantId, report);
     await world.advance(15);
     await Promise.all([starting, worker.complete(worker.takeOne())]);
     const [, assigned = 0, started = 0, completed = 0] = world.task(runId).history.map(([, atMs]) => atMs);

@@ -14,7 +14,7 @@ export function reportHandlers(edge: Edge): Handlers<typeof Dispatcher> {
     const { retryCount, eventPayload: text } = wire;
     switch (type) {
       case StepActionEventType.STEP_EVENT_TYPE_STARTED:
-        return edge.submit(tenantId, { type: "task.started", taskId, retryCount, worker });
+        return edge.submit(tenantId, { type: "task.started", taskId, retryCount, worker, heardAtMs: edge.nowMs() });
       case StepActionEventType.STEP_EVENT_TYPE_COMPLETED:
         return edge.submit(tenantId, { type: "task.completed", taskId, retryCount, worker, output: text });
       case StepActionEventType.STEP_EVENT_TYPE_FAILED:
