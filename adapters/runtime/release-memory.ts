@@ -19,6 +19,7 @@ export function releaseMemoryAfterBursts(): void {
   // Starting is the first burst, and its code is not needed again.
   let burstCpuMs = BURST_CPU_MS;
   let shrinkAfterMs = COLLECT_AFTER_MS;
+  let isShrinkOwed = false;
   let restMs = 0;
   setInterval(() => {
     const { user, system } = process.cpuUsage(lookedAt);
@@ -26,13 +27,15 @@ export function releaseMemoryAfterBursts(): void {
     const isResting = cpuMs <= RESTING_SHARE * LOOK_INTERVAL_MS;
     restMs = isResting ? restMs + LOOK_INTERVAL_MS : 0;
     if (!isResting) burstCpuMs += cpuMs;
-    if (burstCpuMs >= BURST_CPU_MS && (restMs === COLLECT_AFTER_MS || restMs === shrinkAfterMs)) {
+    if (restMs >= COLLECT_AFTER_MS && burstCpuMs >= BURST_CPU_MS) {
       Bun.gc(true);
-      if (restMs === shrinkAfterMs) {
-        Bun.shrink();
-        burstCpuMs = 0;
-        shrinkAfterMs = SHRINK_AFTER_MS;
-      }
+      burstCpuMs = 0;
+      isShrinkOwed = true;
+    }
+    if (restMs >= shrinkAfterMs && isShrinkOwed) {
+      Bun.shrink();
+      isShrinkOwed = false;
+      shrinkAfterMs = SHRINK_AFTER_MS;
     }
     lookedAt = process.cpuUsage();
   }, LOOK_INTERVAL_MS).unref();

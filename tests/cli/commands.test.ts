@@ -5,7 +5,16 @@ import { join } from "node:path";
 import { decodeJwt } from "jose";
 import manifest from "../../package.json" with { type: "json" };
 import { migrations } from "../../sql/migrations.ts";
-import { type Froe, killAllFroes, prepareFroe, runFroe, STORES, startFroe } from "../support/froe.ts";
+import {
+  type Froe,
+  froeBinary,
+  killAllFroes,
+  prepareFroe,
+  runFroe,
+  STORES,
+  spawnFroe,
+  startFroe,
+} from "../support/froe.ts";
 import { tempDir } from "../support/temp.ts";
 
 setDefaultTimeout(120_000);
@@ -112,4 +121,10 @@ test.each([
   [["tenant", "create", "日本"], "Give one with --slug"],
 ])("froe %j says what is wrong", async (args, message) => {
   expect(await runFroe(args)).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
+});
+
+test("serve reads an env file that the shell hands it as a descriptor", async () => {
+  const script = '"$0" serve --env-file <(echo SERVER_PORT=http)';
+  const { stderr } = await spawnFroe(["-c", script, froeBinary], { binary: "/bin/bash" }).exited;
+  expect(stderr).toMatch(/SERVER_PORT.* is "http"/);
 });
