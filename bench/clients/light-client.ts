@@ -1,5 +1,6 @@
 import { TriggerWorkflowRequest } from "@hatchet-dev/typescript-sdk/protoc/v1/shared/trigger.js";
 import {
+  ConcurrencyLimitStrategy,
   type CreateTaskOpts,
   CreateWorkflowVersionRequest,
   type DeepPartial,
@@ -18,6 +19,12 @@ export type TaskOptions = DeepPartial<CreateTaskOpts>;
 export function* inRotation<Item>(items: readonly Item[]): Generator<Item, never> {
   for (;;) yield* items;
 }
+
+export const queueBy = (expression: string, maxRuns: number) => ({
+  expression,
+  maxRuns,
+  limitStrategy: ConcurrencyLimitStrategy.GROUP_ROUND_ROBIN,
+});
 
 export const actionOf = (workflow: string) => `${workflow}:noop`;
 

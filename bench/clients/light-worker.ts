@@ -14,11 +14,11 @@ import { frame, GrpcChannel } from "./grpc-channel.ts";
 
 const heartbeatIntervalMs = 4000;
 
-export async function register(channel: GrpcChannel, actions: string[], slots = workerSlots): Promise<string> {
+export async function register(channel: GrpcChannel, actions: string[]): Promise<string> {
   const request = WorkerRegisterRequest.fromPartial({
     workerName: uniqueName("worker"),
     actions,
-    slotConfig: { default: slots },
+    slotConfig: { default: workerSlots },
   });
   let workerId = "";
   await channel.call("/Dispatcher/Register", frame(WorkerRegisterRequest.encode(request)), (reply) => {
@@ -28,14 +28,9 @@ export async function register(channel: GrpcChannel, actions: string[], slots = 
 }
 
 /** A worker whose task does nothing. A call that fails is left unhandled, which fails the scenario. */
-export async function startLightWorker(
-  target: Target,
-  actions: string[],
-  onFinish: () => void,
-  slots?: number,
-): Promise<Disposable> {
+export async function startLightWorker(target: Target, actions: string[], onFinish: () => void): Promise<Disposable> {
   const channel = new GrpcChannel(target);
-  const workerId = await register(channel, actions, slots);
+  const workerId = await register(channel, actions);
 
   function report(task: AssignedAction, eventType: StepActionEventType, eventPayload: string): Promise<void> {
     const event = StepActionEvent.encode({

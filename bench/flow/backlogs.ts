@@ -6,7 +6,7 @@ import {
   type DeepPartial,
   RateLimitDuration,
 } from "@hatchet-dev/typescript-sdk/protoc/v1/workflows.js";
-import { queueBy } from "./promptness.ts";
+import { queueBy } from "../clients/light-client.ts";
 import { type Figures, type Rig, repeat, spread } from "./rig.ts";
 
 const WAITING_COUNT = 100_000;

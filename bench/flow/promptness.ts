@@ -1,17 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Action } from "@hatchet-dev/typescript-sdk/protoc/v1/shared/condition.js";
-import { ConcurrencyLimitStrategy } from "@hatchet-dev/typescript-sdk/protoc/v1/workflows.js";
 import { createdAtMsOf } from "../../engine/ids.ts";
 import type { AssignedAction } from "../../tests/support/light-client.ts";
+import { queueBy } from "../clients/light-client.ts";
 import { type Figures, type Rig, repeat, spread } from "./rig.ts";
 
 const TIMER_COUNT = 10;
-
-export const queueBy = (expression: string, maxRuns: number) => ({
-  expression,
-  maxRuns,
-  limitStrategy: ConcurrencyLimitStrategy.GROUP_ROUND_ROBIN,
-});
 
 /** Four tasks of 100 ms in a row, under one rule on the workflow and one on each task. */
 export async function chain(rig: Rig): Promise<Figures> {

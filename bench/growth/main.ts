@@ -1,8 +1,8 @@
 // Measures how Froe bears growth, on the compiled binary: bun bench/growth/main.ts SCENARIO ...
 import { backlog } from "./backlog.ts";
+import { comparisons } from "./comparisons.ts";
 import { fanOut } from "./fan-out.ts";
 import { neighbour } from "./neighbour.ts";
-import { comparisons } from "./spread.ts";
 import { sustained } from "./sustained.ts";
 
 const scenarios = new Map<string, () => Promise<void>>(

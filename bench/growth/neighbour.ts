@@ -24,13 +24,13 @@ export async function neighbour(): Promise<void> {
 
   for (const [label, { callers, runsPerCall }] of Object.entries(floods)) {
     const trigger = prepareTrigger(loud, await putNoop(loud, { scheduleTimeout: "1h" }), runsPerCall);
-    const endMs = performance.now() + floodMs;
+    const startMs = performance.now();
     let runs = 0;
     const call = async () => {
-      for (; performance.now() < endMs; runs += runsPerCall) await trigger();
+      for (; performance.now() < startMs + floodMs; runs += runsPerCall) await trigger();
     };
     const flood = Promise.all([Bun.sleep(floodMs), ...Array.from({ length: callers }, call)]);
     const times = await timeDuring(flood, probe);
-    console.log(`  ${label}: ${summarize({ runsPerSecond: (1000 * runs) / floodMs, ...times })}`);
+    console.log(`  ${label}: ${summarize({ runsPerSecond: (1000 * runs) / (performance.now() - startMs), ...times })}`);
   }
 }

@@ -1,9 +1,9 @@
 import { WorkerUnsubscribeRequest } from "@hatchet-dev/typescript-sdk/protoc/dispatcher/dispatcher.js";
 import { RateLimitDuration } from "@hatchet-dev/typescript-sdk/protoc/v1/workflows.js";
 import { frame, GrpcChannel } from "../clients/grpc-channel.ts";
+import { queueBy } from "../clients/light-client.ts";
 import { register } from "../clients/light-worker.ts";
 import { startDatabase, startNode } from "../engines/froe.ts";
-import { queueBy } from "../flow/promptness.ts";
 import type { Target } from "../target.ts";
 import { bulkShape, singleShape } from "../workloads/throughput.ts";
 import { startDelayRelay } from "./delay-relay.ts";
