@@ -1,11 +1,13 @@
 import type { Submit } from "../partition/router.ts";
 import type { Cancel, Clock } from "../ports/clock.ts";
+import type { Refusal } from "../refusal.ts";
 import type { AttemptRef, Delivery, StreamAddress, WorkerMessage } from "../workers/messages.ts";
 import type { WorkerRuntime } from "../workers/worker.ts";
 
 /** A stream remembers an assignment for at least this long after it last came. The owner repeats one every 4 s. */
 const REMEMBERED_MS = 10_000;
 const REMEMBERED_COUNT = 5_000;
+const REPEAT_MS = 4_000;
 
 export type WorkerSink = (message: WorkerMessage, runtime: WorkerRuntime) => void;
 
@@ -15,6 +17,7 @@ interface Stream {
   recent: Set<string>;
   older: Set<string>;
   recentSinceMs: number;
+  cancelRepeat?: Cancel;
 }
 
 /** The workers' streams that this node holds. */
@@ -60,9 +63,19 @@ export class WorkerStreams {
     const { workerId, to } = delivery;
     const stream = this.#streams.get(to.streamId);
     if (stream?.tenantId !== tenantId) this.#reportClosed(tenantId, workerId, to);
-    else if (delivery.kind === "probe")
-      this.#submit(tenantId, { type: "worker.connect", workerId, stream: to }).catch(ignore);
+    else if (delivery.kind === "probe") this.#reportOpen(stream, workerId, to);
     else if (isNews(stream, delivery.message, this.#clock.monotonicMs())) stream.send(delivery.message);
+  }
+
+  /** Until the owner takes it or it ends: a stream that another has displaced is not asked again. */
+  #reportOpen(stream: Stream, workerId: string, address: StreamAddress): void {
+    stream.cancelRepeat?.();
+    if (!this.#streams.has(address.streamId)) return;
+    this.#submit(stream.tenantId, { type: "worker.connect", workerId, stream: address }).catch(({ code }: Refusal) => {
+      if (code !== "unavailable") return;
+      stream.cancelRepeat?.();
+      stream.cancelRepeat = this.#clock.after(REPEAT_MS, () => this.#reportOpen(stream, workerId, address));
+    });
   }
 
   #reportClosed(tenantId: string, workerId: string, { streamId }: StreamAddress): void {

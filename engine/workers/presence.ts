@@ -1,4 +1,5 @@
 import { assert } from "../assert.ts";
+import { Refusal } from "../refusal.ts";
 import { loseAttempt } from "../runs/retry.ts";
 import { resendUnconfirmed } from "../scheduling/assign.ts";
 import type { Tenant } from "../state/tenant.ts";
@@ -23,11 +24,15 @@ export function connectWorker(
   tenant: Tenant,
   { workerId, stream }: { workerId: string; stream: StreamAddress },
 ): WorkerRuntime {
+  // A connect may be overtaken by its successor, and ids rise with time. But nodes' clocks may disagree, so the
+  // stream that loses is told, in case it is the one that the worker listens on.
+  if ((workerWithId(tenant, workerId).stream?.streamId ?? "") > stream.streamId) {
+    throw new Refusal("unavailable", "the worker seems to have a later stream: connect again");
+  }
   const presence = hear(tenant, workerId);
   const { worker } = presence;
-  // Stream ids rise with time, and a connect may be overtaken by its successor.
-  if (worker.stream && worker.stream.streamId > stream.streamId) return worker.runtime;
   if (worker.stream?.streamId !== stream.streamId) {
+    probeStream(tenant, worker);
     tenant.tables.workers.put({ ...withoutStream(tenant, worker), stream, heartbeatAtMs: tenant.nowMs });
   } else if (presence.confirmedStreamId !== stream.streamId) {
     resendUnconfirmed(tenant, worker, () => true);

@@ -176,6 +176,19 @@ describe("a worker", () => {
     expect(worker.takeOne()).toMatchObject({ taskId: swallowedId, retryCount: 1 });
   });
 
+  test("is not left without work by a stale stream whose node's clock was ahead", async () => {
+    const world = await World.create();
+    await world.workflow("w");
+    const worker = await world.worker();
+    const { nodeId = "" } = world.rows("workers")[0]?.stream ?? {};
+    const stale = { nodeId, streamId: "ffffffff-ffff-7000-8000-000000000000" };
+    await world.submit({ type: "worker.connect", workerId: worker.id, stream: stale });
+    await expect(worker.connect()).rejects.toMatchObject({ code: "unavailable" });
+    const taskId = await world.trigger("w");
+    await world.advance(20_000);
+    expect(worker.takeOne()).toMatchObject({ taskId });
+  });
+
   test("that says nothing on a live stream is not sent its task twice", async () => {
     const world = await World.create();
     await world.workflow("w");

@@ -45,6 +45,7 @@ test(
 test.each([
   [6904, "a node regains a tenant whose runs another has removed"],
   [7153, "a frozen node wakes to a timer whose row another has removed"],
+  [7751, "a worker reconnects through a node whose clock is behind"],
 ])("seed %d keeps them too: %s", async (seed) => {
   expect((await simulate(seed)).violations).toEqual([]);
 });
