@@ -117,8 +117,15 @@ test("a Postgres server's full disk refuses writes with the cause, until there i
 
   disk.fill(2 ** 20);
   expect(await triggerUntilRefused(client, acknowledged)).toMatch(/UNAVAILABLE.*No space left on device/);
-  expect((await froe.cli("backup", join(disk.path, "backup.froe"))).stderr).toContain("disk is full");
-  expect(readdirSync(disk.path).sort()).toEqual(["filler", "tables"]);
   disk.makeRoom();
   await expectAllToFinish(froe, client, acknowledged);
+});
+
+test("a backup to a full disk says so, and leaves no file", async () => {
+  using disk = mountSmallDisk(1);
+  await using froe = await prepareFroe({ store: "postgres" });
+  await froe.cliOutput("migrate");
+  disk.fill();
+  expect((await froe.cli("backup", join(disk.path, "backup.froe"))).stderr).toContain("disk is full");
+  expect(readdirSync(disk.path)).toEqual(["filler"]);
 });
